@@ -1,0 +1,274 @@
+#include "tauline/least_squares.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+#include "estimators/aligned.hpp"
+#include "estimators/numeric.hpp"
+#include "estimators/validation.hpp"
+
+namespace tauline {
+namespace {
+
+using detail::narrow;
+using detail::QrFactor;
+using detail::saturate;
+constexpr std::size_t kBlock = QrFactor::kBlock;
+
+/// Folds in up to a block of records, each its predictors and then y.
+void fold_records(QrFactor& factor, std::span<const double> records,
+                  std::span<const double> weights) {
+  if (weights.empty()) return;
+  const std::size_t width = records.size() / weights.size();
+  thread_local detail::AlignedVector block;
+  thread_local std::vector<const double*> columns;
+  block.resize((width + 1) * kBlock);
+  columns.resize(width);
+  for (std::size_t j = 0; j < width; ++j) {
+    double* const column = &block[j * kBlock];
+    for (std::size_t i = 0; i < weights.size(); ++i) column[i] = records[(i * width) + j];
+    std::fill(column + weights.size(), column + kBlock, 0);
+    columns[j] = column;
+  }
+  double* const padded_weights = &block[width * kBlock];
+  std::fill(std::ranges::copy(weights, padded_weights).out, padded_weights + kBlock, 0);
+  factor.add_block(columns, padded_weights);
+}
+
+/// The coefficients of the standardised columns.
+std::vector<long double> back_substitute(const QrFactor& factor) {
+  std::vector<long double> solution(factor.response());
+  for (std::size_t i = factor.response(); i-- > 0;) {
+    if (factor.at(i, i) == 0) continue;
+    long double rest = factor.at(i, factor.response());
+    for (std::size_t k = i + 1; k < factor.response(); ++k) rest -= factor.at(i, k) * solution[k];
+    solution[i] = rest / factor.at(i, i);
+  }
+  return solution;
+}
+
+std::vector<double> standard_errors(const QrFactor& factor, long double residual_sd) {
+  const std::size_t size = factor.response();
+  std::vector<double> inverse = factor.inverse();
+  // The intercept is wanted where the predictors are zero, not at their shift.
+  for (std::size_t i = 1; factor.intercept && i < size; ++i) {
+    for (std::size_t j = i; j < size; ++j) {
+      inverse[j] -= factor.shift[i] * factor.scale[i] * inverse[(i * size) + j];
+    }
+  }
+  std::vector<double> errors(size);
+  for (std::size_t i = 0; i < size; ++i) {
+    long double square = 0;
+    for (const long double value : std::span(inverse).subspan(i * size, size)) {
+      square += value * value;
+    }
+    errors[i] = narrow(std::sqrt(square) * residual_sd * factor.scale[i]);
+  }
+  return errors;
+}
+
+}  // namespace
+
+double LeastSquaresFit::predict(std::span<const double> x) const {
+  const double unused = 0;
+  const auto slopes = std::span(coefficients).subspan(intercept ? 1 : 0);
+  Rows::by_row(x, {&unused, 1}).require_predictors(slopes.size());
+  long double sum = intercept ? coefficients[0] : 0;
+  for (std::size_t j = 0; j < x.size(); ++j) sum += static_cast<long double>(slopes[j]) * x[j];
+  return narrow(sum);
+}
+
+LeastSquares::LeastSquares(std::size_t predictors, RegressionOptions options)
+    : ridge_(options.ridge), factor_(predictors, options.intercept) {
+  options.validate();
+}
+
+void LeastSquares::keep(const Rows& rows, std::size_t row) {
+  if (rows.weight(row) == 0) return;
+  const std::size_t start = pending_.size();
+  pending_.resize(start + rows.predictors() + 1);
+  for (std::size_t j = 0; j < rows.predictors(); ++j) pending_[start + j] = rows.x(row, j);
+  pending_.back() = rows.y()[row];
+  if (factor_.weight == 0 && start == 0) {
+    for (std::size_t j = factor_.first_predictor(); j < factor_.columns(); ++j) {
+      const double value = pending_[j - factor_.first_predictor()];
+      if (factor_.intercept) factor_.shift[j] = value;
+      factor_.admit(j, std::abs(value));
+    }
+  }
+  pending_weights_.push_back(rows.weight(row));
+  if (pending_weights_.size() == kBlock) flush();
+}
+
+void LeastSquares::flush() {
+  fold_records(factor_, pending_, pending_weights_);
+  pending_.clear();
+  pending_weights_.clear();
+  running_.reset();
+}
+
+void LeastSquares::add(const Rows& rows) {
+  rows.require_predictors(predictors());
+  running_.reset();
+  thread_local std::vector<const double*> columns;
+  for (std::size_t i = 0; i < rows.size();) {
+    // Whole blocks of columns are read where they lie.
+    if (pending_.empty() && factor_.weight > 0 && rows.size() - i >= kBlock &&
+        (rows.row_stride() == 1 || rows.predictors() == 0)) {
+      const auto weights = rows.slice(i, kBlock).weights();
+      if (std::ranges::find(weights, 0) == weights.end()) {
+        columns.resize(rows.predictors() + 1);
+        for (std::size_t j = 0; j < rows.predictors(); ++j) columns[j] = &rows.x(i, j);
+        columns.back() = &rows.y()[i];
+        factor_.add_block(columns, weights.empty() ? nullptr : weights.data());
+        i += kBlock;
+        continue;
+      }
+    }
+    keep(rows, i++);
+  }
+}
+
+// Gentleman's update: Givens rotations without square roots. The forecast falls out of the same
+// forward substitution.
+double LeastSquares::Running::forecast_and_add(std::span<const double> record, double weight) {
+  const std::size_t size = shift.size();
+  thread_local std::vector<double> rest;
+  thread_local std::vector<double> noise;
+  rest.assign(size, 1);
+  noise.resize(size);
+  for (std::size_t j = 0; j < size; ++j) {
+    const double scaled = j + record.size() < size
+                              ? 1
+                              : detail::clip(record[j + record.size() - size] * scale[j], 1e30);
+    rest[j] = scaled - (shift[j] * scale[j]);
+    noise[j] = std::abs(scaled) + std::abs(rest[j]);
+  }
+  double forecast = shift.back() * scale.back();
+  for (std::size_t j = 0; j + 1 < size; ++j) {
+    double* const row = &rows[j * size];
+    const double value = rest[j];
+    if (value == 0 || (row[j] == 0 && std::abs(value) <= 16 * round_off * noise[j])) continue;
+    forecast += value * row[size - 1];
+    const double pivot = row[j] + (weight * value * value);
+    const double per_pivot = pivot > 1e-290 ? 1 / pivot : 0;
+    const double gain = weight * value * per_pivot;
+    if (per_pivot > 0) weight *= row[j] * per_pivot;
+    if (per_pivot > 0) row[j] = pivot;
+    for (std::size_t k = j + 1; k < size; ++k) {
+      const double explained = value * row[k];
+      noise[k] += std::abs(explained);
+      rest[k] -= explained;
+      row[k] += gain * rest[k];
+    }
+  }
+  return std::isnan(forecast) ? shift.back() : saturate(forecast / scale.back());
+}
+
+void LeastSquares::start_running() {
+  QrFactor factor = factor_;
+  for (std::size_t j = 0; j < factor.columns(); ++j) {
+    // A column of zeros has shown no scale yet.
+    if (factor.scale[j] > 0x1p999) factor.admit(j, 1);
+  }
+  factor.add_ridge(ridge_);
+  factor.drop_unidentified();
+  for (std::size_t j = 0; j < factor.columns(); ++j) {
+    const double pivot = factor.at(j, j);
+    for (std::size_t k = j + 1; pivot != 0 && k < factor.columns(); ++k) factor.at(j, k) /= pivot;
+    factor.at(j, j) = pivot * pivot;
+  }
+  running_ = Running{factor.shift, factor.scale, factor.r, factor.round_off()};
+  const std::size_t width = predictors() + 1;
+  for (std::size_t i = 0; i < pending_weights_.size(); ++i) {
+    running_->forecast_and_add(std::span(pending_).subspan(i * width, width), pending_weights_[i]);
+  }
+}
+
+void LeastSquares::forecast_and_add(const Rows& rows, std::span<double> forecasts) {
+  rows.require_predictors(predictors());
+  if (forecasts.size() != rows.size()) {
+    throw std::invalid_argument("there must be room for one forecast a record");
+  }
+  std::vector<double> record(predictors() + 1);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    forecasts[i] = std::numeric_limits<double>::quiet_NaN();
+    if (factor_.weight > 0 || !pending_.empty()) {
+      if (!running_) start_running();
+      for (std::size_t j = 0; j < predictors(); ++j) record[j] = rows.x(i, j);
+      record.back() = rows.y()[i];
+      forecasts[i] = running_->forecast_and_add(record, rows.weight(i));
+    }
+    keep(rows, i);
+  }
+}
+
+void LeastSquares::merge(const LeastSquares& other) {
+  if (other.predictors() != predictors() || other.factor_.intercept != factor_.intercept ||
+      other.ridge_ != ridge_) {
+    throw std::invalid_argument("cannot merge least squares of different predictors or options");
+  }
+  const QrFactor theirs = other.factor();
+  flush();
+  factor_.merge(theirs);
+}
+
+void LeastSquares::decay(double factor) {
+  detail::require_decay_factor(factor);
+  flush();
+  factor_.decay(factor);
+}
+
+void LeastSquares::remap(const ColumnMap& map) {
+  flush();
+  factor_ = factor_.mapped(map);
+}
+
+QrFactor LeastSquares::factor() const {
+  QrFactor factor = factor_;
+  fold_records(factor, pending_, pending_weights_);
+  return factor;
+}
+
+std::optional<LeastSquaresFit> LeastSquares::fit() const {
+  QrFactor factor = this->factor();
+  if (factor.weight == 0) return std::nullopt;
+  const std::size_t y = factor.response();
+  long double total_square = 0;
+  for (std::size_t i = factor.first_predictor(); i <= y; ++i) {
+    total_square += static_cast<long double>(factor.at(i, y)) * factor.at(i, y);
+  }
+  factor.add_ridge(ridge_);
+  factor.drop_unidentified();
+
+  LeastSquaresFit fit;
+  fit.intercept = factor.intercept;
+  const std::vector<long double> solution = back_substitute(factor);
+  long double at_zero = static_cast<long double>(factor.shift[y]) * factor.scale[y];
+  long double residual_square = static_cast<long double>(factor.at(y, y)) * factor.at(y, y);
+  double freedom = factor.weight;
+  for (std::size_t j = 0; j < y; ++j) {
+    const long double slope = solution[j] * factor.scale[j];
+    at_zero -= slope * factor.shift[j];
+    if (j >= factor.first_predictor()) residual_square -= ridge_ * slope * slope;
+    fit.coefficients.push_back(narrow(slope / factor.scale[y]));
+    fit.identified.push_back(factor.at(j, j) != 0);
+    freedom -= fit.identified.back() ? 1 : 0;
+  }
+  if (factor.intercept) fit.coefficients[0] = narrow((solution[0] + at_zero) / factor.scale[y]);
+  residual_square = std::max(residual_square, 0.0L);
+  if (freedom > 0) {
+    const long double residual_sd = std::sqrt(residual_square / freedom) / factor.scale[y];
+    fit.residual_sd = narrow(residual_sd);
+    fit.standard_errors = standard_errors(factor, residual_sd);
+  }
+  if (total_square > 0) fit.r_squared = std::max(0.0, narrow(1 - (residual_square / total_square)));
+  return fit;
+}
+
+bool LeastSquares::operator==(const LeastSquares& other) const {
+  return ridge_ == other.ridge_ && factor_ == other.factor_ && pending_ == other.pending_ &&
+         pending_weights_ == other.pending_weights_;
+}
+
+}  // namespace tauline

@@ -1,0 +1,102 @@
+#include "tauline/detail/preconditioner.hpp"
+
+#include <Eigen/Cholesky>
+#include <cmath>
+
+#include "estimators/numeric.hpp"
+#include "estimators/robust_spread.hpp"
+
+namespace tauline::detail {
+namespace {
+
+constexpr std::uint64_t kSightingsToSettle = 3;
+constexpr double kLeastVariance = 1e-12;  // In squared units.
+
+constexpr std::size_t triangle(std::size_t row) { return row * (row + 1) / 2; }
+
+}  // namespace
+
+void Preconditioner::start(std::span<const double> records, std::size_t rows) {
+  const std::size_t predictors = records.size() / rows;
+  *this = {};
+  centre.resize(padded(predictors));
+  per_unit.resize(padded(predictors));
+  sums.resize(predictors);
+  products.resize(triangle(predictors));
+  std::vector<double> values(rows);
+  for (std::size_t j = 0; j < predictors; ++j) {
+    for (std::size_t i = 0; i < rows; ++i) values[i] = records[(i * predictors) + j];
+    const RobustSpread found = robust_spread(values);
+    centre[j] = found.median;
+    per_unit[j] = found.spread > 0 ? saturate(1 / found.spread) : 0;
+    if (found.differing < kSightingsToSettle) unsettled.push_back({j, centre[j], found.differing});
+  }
+  weight = static_cast<double>(rows);
+  values.resize(predictors);
+  for (std::size_t i = 0; i < rows; ++i) {
+    for (std::size_t j = 0; j < predictors; ++j) {
+      values[j] = clip(saturate(records[(i * predictors) + j] - centre[j]) * per_unit[j], 5);
+      sums[j] += values[j];
+      for (std::size_t k = 0; k <= j; ++k) products[triangle(j) + k] += values[j] * values[k];
+    }
+  }
+  refresh();
+}
+
+void Preconditioner::widen() {
+  unsettled.push_back({size(), 0, 0});
+  sums.push_back(0);
+  centre.resize(padded(size()));
+  per_unit.resize(padded(size()));
+  products.resize(triangle(size()));
+}
+
+bool Preconditioner::sight(std::size_t column, double value) {
+  Unsettled& seen = *std::ranges::find(unsettled, column, &Unsettled::column);
+  ++seen.sightings;
+  const double distance = std::abs(saturate(value - seen.usual));
+  // A unit far above this distance came from a wild value.
+  const bool rescaled = distance * per_unit[column] < 1e-3;
+  if (rescaled) {
+    centre[column] = seen.usual;
+    per_unit[column] = saturate(1 / distance);
+    sums[column] = 0;
+    for (std::size_t k = 0; k < size(); ++k) {
+      products[triangle(std::max(column, k)) + std::min(column, k)] = k == column ? 1 : 0;
+    }
+  }
+  if (seen.sightings >= kSightingsToSettle) std::erase(unsettled, Unsettled(seen));
+  return rescaled;
+}
+
+std::vector<double> Preconditioner::refresh() {
+  const auto predictors = static_cast<Eigen::Index>(size());
+  std::vector<double> move(size());
+  for (std::size_t j = 0; j < size(); ++j) {
+    move[j] = sums[j] / weight;
+    for (std::size_t k = 0; k <= j; ++k) products[triangle(j) + k] -= sums[j] * move[k];
+    if (per_unit[j] > 0) centre[j] = saturate(centre[j] + (move[j] / per_unit[j]));
+  }
+  std::ranges::fill(sums, 0);
+
+  // While there are few records for each predictor, their correlations are mostly noise.
+  const double shrinkage = 1e-7 + (0.3 * static_cast<double>(size()) / weight);
+  Eigen::MatrixXd covariance(predictors, predictors);
+  const double* product = products.data();
+  for (Eigen::Index j = 0; j < predictors; ++j) {
+    for (Eigen::Index k = 0; k <= j; ++k) covariance(j, k) = *product++ / weight;
+    covariance(j, j) = (std::abs(covariance(j, j)) * (1 + shrinkage)) + kLeastVariance;
+  }
+  inverse.resize((size() * size()) + kWidth);
+  Eigen::Map<Eigen::MatrixXd> result(inverse.data(), predictors, predictors);
+  result.setIdentity();
+  covariance.llt().solveInPlace(result);
+
+  // Forgetting lets the preconditioner follow predictors that drift.
+  const double kept = std::min(1.0, (2048 + (64 * static_cast<double>(size()))) / weight);
+  weight *= kept;
+  for (double& value : products) value *= kept;
+  return move;
+}
+
+}  // namespace tauline::detail

@@ -1,0 +1,73 @@
+#include "estimators/reductions.hpp"
+
+#include <cmath>
+
+#include "estimators/numeric.hpp"
+#include "estimators/validation.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "estimators/reductions.cpp"
+#include <hwy/foreach_target.h>
+
+#include "estimators/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tauline::detail::HWY_NAMESPACE {
+namespace {
+
+bool all_finite_kernel(std::span<const double> values) {
+  // Only a finite value times zero is zero.
+  auto poison = all(0);
+  std::size_t i = 0;
+  for (; i + kLanes <= values.size(); i += kLanes) {
+    poison = hn::Or(poison, load(&values[i]) * all(0));
+  }
+  bool finite = hn::AllTrue(kTag, poison == all(0));
+  for (; i < values.size(); ++i) finite = finite && std::isfinite(values[i]);
+  return finite;
+}
+
+Extent extent_kernel(std::span<const double> values) {
+  // Scaling by a power of two is exact, and keeps the sum in range.
+  const double shrink = 1 / static_cast<double>(std::bit_ceil(values.size()));
+  auto low = all(values[0]);
+  auto high = low;
+  auto sums = all(0);
+  std::size_t i = 0;
+  for (; i + kLanes <= values.size(); i += kLanes) {
+    const auto value = load(&values[i]);
+    low = hn::Min(low, value);
+    high = hn::Max(high, value);
+    sums += value * all(shrink);
+  }
+  double min = min_of(low);
+  double max = max_of(high);
+  double sum = sum_of(sums);
+  for (; i < values.size(); ++i) {
+    min = std::min(min, values[i]);
+    max = std::max(max, values[i]);
+    sum += values[i] * shrink;
+  }
+  return {min, max, clamp(sum / (static_cast<double>(values.size()) * shrink), min, max)};
+}
+
+}  // namespace
+}  // namespace tauline::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tauline::detail {
+
+HWY_EXPORT(all_finite_kernel);
+HWY_EXPORT(extent_kernel);
+
+bool all_finite(std::span<const double> values) {
+  return HWY_DYNAMIC_DISPATCH(all_finite_kernel)(values);
+}
+
+Extent extent_of(std::span<const double> values) {
+  return HWY_DYNAMIC_DISPATCH(extent_kernel)(values);
+}
+
+}  // namespace tauline::detail
+#endif

@@ -1,0 +1,118 @@
+#include "tauline/quantile_fit.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "estimators/solver/fit_sample.hpp"
+#include "estimators/solver/standard_form.hpp"
+#include "estimators/solver/uncertainty.hpp"
+#include "tauline/levels.hpp"
+
+namespace tauline {
+namespace detail {
+namespace {
+
+/// With only an intercept a whole interval may be optimal; its lower end is the sample quantile.
+Solution lowest_optimum(const Problem& problem, std::span<const double> y, double tau) {
+  std::vector<std::size_t> order(problem.rows);
+  std::iota(order.begin(), order.end(), 0);
+  double wanted = target_weight(tau, std::reduce(problem.weight.begin(), problem.weight.end()));
+  std::span<std::size_t> rest = order;
+  while (rest.size() > 1) {
+    const auto lower = rest.first(rest.size() / 2);
+    std::ranges::nth_element(rest, lower.end(), {}, [y](std::size_t row) { return y[row]; });
+    double weight = 0;
+    for (const std::size_t row : lower) weight += problem.weight[row];
+    rest = weight >= wanted ? lower : rest.subspan(lower.size());
+    if (weight < wanted) wanted -= weight;
+  }
+  return {Eigen::VectorXd::Constant(1, problem.y[rest[0]] / problem.z[rest[0]]), {rest[0]}, true};
+}
+
+void add_uncertainty(QuantileFit& fit, const StandardForm& form, const Uncertainty& uncertainty) {
+  fit.standard_errors = form.standard_errors(uncertainty.covariance);
+  if (!uncertainty.interval_width) return;
+  for (std::size_t j = 0; j < fit.coefficients.size(); ++j) {
+    const double reach = saturate(*uncertainty.interval_width * fit.standard_errors[j]);
+    fit.intervals.push_back(
+        {saturate(fit.coefficients[j] - reach), saturate(fit.coefficients[j] + reach)});
+  }
+}
+
+}  // namespace
+
+std::vector<QuantileFit> fit_sample(const Rows& rows, std::span<const double> taus,
+                                    RegressionOptions options,
+                                    std::span<const double> own_weights) {
+  const StandardForm form(rows, options);
+  const Problem& problem = form.problem();
+  std::vector<QuantileFit> fits;
+  for (const double tau : taus) {
+    Solution solution{{}, {}, true};
+    if (options.intercept && problem.columns == 1) {
+      solution = lowest_optimum(problem, rows.y(), tau);
+    } else if (problem.columns > 0) {
+      solution = solve(problem, form.lengths(), tau);
+    }
+    QuantileFit& fit = fits.emplace_back();
+    fit.tau = tau;
+    fit.coefficients = form.coefficients(solution);
+    fit.identified = form.identified();
+    fit.objective = form.objective(fit.coefficients, tau);
+    fit.converged = solution.converged;
+    if (problem.columns == 0) continue;
+    if (const auto uncertainty = estimate_uncertainty(problem, solution, tau, own_weights)) {
+      add_uncertainty(fit, form, *uncertainty);
+    }
+  }
+  return fits;
+}
+
+}  // namespace detail
+
+std::vector<QuantileFit> fit_intercepts(const QuantileSketch& sketch,
+                                        std::span<const double> taus) {
+  const double records = sketch.weight();
+  if (records == 0) return {};
+  std::vector<double> wanted;
+  for (const double tau : taus) {
+    const double reach = detail::kNormal95 * std::sqrt(tau * (1 - tau) / records);
+    wanted.insert(wanted.end(),
+                  {std::max(tau - reach, 0.0), tau, std::min(tau + reach + (1 / records), 1.0)});
+  }
+  const std::vector<Quantile> found = sketch.quantiles(wanted);
+  std::vector<QuantileFit> fits;
+  for (const double tau : taus) {
+    const auto around = std::span(found).subspan(3 * fits.size(), 3);
+    QuantileFit& fit = fits.emplace_back();
+    fit.tau = tau;
+    fit.coefficients = {around[1].value};
+    fit.identified = {true};
+    if (records * std::min(tau, 1 - tau) < detail::kLeastRecordsBeyond) continue;
+    fit.standard_errors = {((around[2].value / 2) - (around[0].value / 2)) / detail::kNormal95};
+    fit.intervals = {{around[0].lower, around[2].upper}};
+  }
+  return fits;
+}
+
+std::vector<QuantileFit> fit_quantiles(const Rows& rows, std::vector<double> taus,
+                                       RegressionOptions options) {
+  options.validate();
+  taus = checked_levels(std::move(taus));
+  const auto weightless = [](double weight) { return weight == 0; };
+  const auto left_out = static_cast<std::size_t>(std::ranges::count_if(rows.weights(), weightless));
+  if (left_out == rows.size()) return {};
+  if (left_out == 0) return detail::fit_sample(rows, taus, options, {});
+  std::vector<double> x;
+  std::vector<double> y;
+  std::vector<double> weights;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (weightless(rows.weight(i))) continue;
+    for (std::size_t j = 0; j < rows.predictors(); ++j) x.push_back(rows.x(i, j));
+    y.push_back(rows.y()[i]);
+    weights.push_back(rows.weight(i));
+  }
+  return detail::fit_sample(Rows::by_row(x, y, weights), taus, options, {});
+}
+
+}  // namespace tauline

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "tauline/rows.hpp"
+
+namespace tauline::detail {
+
+/// The pinball loss withstands a wild y but not a wild predictor: a row that is further from the
+/// column's median than all other rows together decides the slope alone. Sets the weight of such
+/// rows, a few for each column at most, to zero. Returns how many there were.
+std::size_t set_aside_wild_rows(const Rows& rows, std::span<double> weights);
+
+}  // namespace tauline::detail

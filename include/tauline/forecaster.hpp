@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "tauline/detail/learners.hpp"
+#include "tauline/rows.hpp"
+
+namespace tauline {
+
+/// Forecasts where the next y will fall, at several levels, by stochastic subgradient steps on the
+/// pinball loss. It needs no learning rate and no scaling, follows drift, is calibrated, and its
+/// levels never cross. Results do not depend on how records were cut into batches.
+class Forecaster {
+ public:
+  /// Throws std::invalid_argument on a bad level. The levels are kept in rising order.
+  explicit Forecaster(std::size_t predictors = 0, std::vector<double> taus = {0.1, 0.5, 0.9});
+
+  [[nodiscard]] std::size_t predictors() const { return predictors_; }
+  [[nodiscard]] const std::vector<double>& taus() const { return taus_; }
+
+  /// The forecast of the next record at each level; empty until a record has been added.
+  [[nodiscard]] std::vector<double> forecast(std::span<const double> x) const;
+
+  void add(std::span<const double> x, double y, double weight = 1) {
+    add(Rows::by_row(x, {&y, 1}, {&weight, 1}));
+  }
+  /// Forecasts each record, then learns it. If given, `forecasts` gets the levels of one record
+  /// after another (NaN where there was none), and `importances` how much each record has to say
+  /// about the coefficients, about 1 on average.
+  void add(const Rows& rows, std::span<double> forecasts = {}, std::span<double> importances = {});
+
+  /// Appends a predictor that has been zero so far.
+  void widen();
+
+  bool operator==(const Forecaster&) const = default;
+  void serialize(auto& archive) { archive(predictors_, taus_, first_x_, first_y_, learners_); }
+
+ private:
+  [[nodiscard]] bool warm() const { return !learners_.ensembles.empty(); }
+  void forecast_cold(std::span<double> levels) const;
+  void add_cold(const Rows& rows, std::size_t row);
+  void start();
+
+  std::size_t predictors_;
+  std::vector<double> taus_;
+  // The first records wait here, so that medians and not outliers set the units.
+  std::vector<double> first_x_;
+  std::vector<double> first_y_;
+  detail::Learners learners_;
+};
+
+}  // namespace tauline

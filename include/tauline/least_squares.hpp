@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "tauline/column_map.hpp"
+#include "tauline/detail/qr_factor.hpp"
+#include "tauline/rows.hpp"
+
+namespace tauline {
+
+/// Vectors have the intercept first, if there is one.
+struct LeastSquaresFit {
+  bool intercept = true;
+  std::vector<double> coefficients;
+  /// False for a column that is constant or collinear so far. Its coefficient is then 0.
+  std::vector<bool> identified;
+  /// Empty, like the residual sd, until there are more records than identified columns.
+  std::vector<double> standard_errors;
+  std::optional<double> residual_sd;
+  /// Empty while y has not varied. Without an intercept it is measured about zero.
+  std::optional<double> r_squared;
+
+  [[nodiscard]] double predict(std::span<const double> x) const;
+  bool operator==(const LeastSquaresFit&) const = default;
+};
+
+/// Recursive least squares, kept as a QR factor that Householder reflections update. It equals
+/// the batch solution after every record, however the records were cut into batches.
+class LeastSquares {
+ public:
+  explicit LeastSquares(std::size_t predictors = 0, RegressionOptions options = {});
+
+  [[nodiscard]] std::size_t predictors() const {
+    return factor_.response() - factor_.first_predictor();
+  }
+
+  void add(std::span<const double> x, double y, double weight = 1) {
+    add(Rows::by_row(x, {&y, 1}, {&weight, 1}));
+  }
+  void add(const Rows& rows);
+  /// Also sets each of `forecasts` to the fit, at that record's predictors, of all the records
+  /// before it; to NaN for the very first. It is several times slower than add().
+  void forecast_and_add(const Rows& rows, std::span<double> forecasts);
+
+  /// Throws std::invalid_argument if the predictors or options differ.
+  void merge(const LeastSquares& other);
+  /// Multiplies the weight of everything seen so far by `factor`, from 0 to 1.
+  void decay(double factor);
+  void remap(const ColumnMap& map);
+
+  /// Empty until a record with some weight is added.
+  [[nodiscard]] std::optional<LeastSquaresFit> fit() const;
+  /// The factor of every record, without the ridge.
+  [[nodiscard]] detail::QrFactor factor() const;
+
+  bool operator==(const LeastSquares& other) const;
+  void serialize(auto& archive) { archive(ridge_, factor_, pending_, pending_weights_); }
+
+ private:
+  /// The factor in a form without square roots, from which a forecast is cheap.
+  struct Running {
+    std::vector<double> shift;
+    std::vector<double> scale;
+    std::vector<double> rows;  // Unit upper triangular, with the squared pivots on the diagonal.
+    double round_off = 0;
+
+    double forecast_and_add(std::span<const double> record, double weight);
+  };
+
+  void keep(const Rows& rows, std::size_t row);
+  void flush();
+  void start_running();
+
+  double ridge_;
+  detail::QrFactor factor_;
+  std::vector<double> pending_;  // Records that do not yet fill a block: predictors, then y.
+  std::vector<double> pending_weights_;
+  std::optional<Running> running_;  // Derived from the rest.
+};
+
+}  // namespace tauline

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "tauline/quantile_sketch.hpp"
+#include "tauline/rows.hpp"
+
+namespace tauline {
+
+struct Interval {
+  double lower;
+  double upper;
+  bool operator==(const Interval&) const = default;
+};
+
+/// The quantile regression of one level. Vectors have the intercept first, if there is one.
+struct QuantileFit {
+  double tau = 0.5;
+  std::vector<double> coefficients;
+  /// False for a column that is constant or collinear. Its coefficient is then 0.
+  std::vector<bool> identified;
+  /// From Powell's sandwich, which assumes independent records. Empty if there are too few.
+  std::vector<double> standard_errors;
+  /// At 95% confidence. Empty until five records are expected beyond the level.
+  std::vector<Interval> intervals;
+  /// The summed pinball loss, plus the ridge penalty.
+  double objective = 0;
+  /// False if the solver stopped before it had proved the coefficients optimal.
+  bool converged = true;
+
+  bool operator==(const QuantileFit&) const = default;
+};
+
+/// Solves the quantile-regression linear program (a quadratic one with a ridge) for each level, in
+/// rising order: Frisch-Newton on a problem shrunk by Portnoy and Koenker's preprocessing, then
+/// simplex steps to a vertex. Returns nothing if no record has weight.
+[[nodiscard]] std::vector<QuantileFit> fit_quantiles(const Rows& rows, std::vector<double> taus,
+                                                     RegressionOptions options = {});
+
+/// The intercept-only fits, which are the sample quantiles; intervals come from the ranks around
+/// each. The objective is not set.
+[[nodiscard]] std::vector<QuantileFit> fit_intercepts(const QuantileSketch& sketch,
+                                                      std::span<const double> taus);
+
+}  // namespace tauline

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tauline/column_map.hpp"
+#include "tauline/detail/random.hpp"
+#include "tauline/quantile_fit.hpp"
+#include "tauline/rows.hpp"
+
+namespace tauline {
+
+/// A bounded sample of a stream, from which quantile coefficients are solved exactly. It is a
+/// priority sample (Duffield, Lund and Thorup): records that matter more are likelier to be kept
+/// and then count for less, so the loss on the sample is unbiased in any order of records, and
+/// samples merge. It holds every record until there are more than its capacity.
+class RowSample {
+ public:
+  /// Up to this many records, a wild predictor is taken at face value.
+  static constexpr std::size_t kAlwaysExact = 256;
+
+  enum class Keep : std::uint8_t { kSample, kEverything };
+
+  /// Throws std::invalid_argument on a bad level.
+  explicit RowSample(std::size_t predictors = 0, std::vector<double> taus = {0.1, 0.5, 0.9},
+                     RegressionOptions options = {}, Keep keep = Keep::kSample);
+
+  [[nodiscard]] std::size_t predictors() const { return predictors_; }
+  [[nodiscard]] std::size_t size() const { return y_.size(); }
+  /// Enough rows to come within about 1% of the exact loss. A quarter more may be held.
+  [[nodiscard]] std::size_t capacity() const;
+  /// True while no record has been dropped.
+  [[nodiscard]] bool complete() const { return threshold_ == 0; }
+  /// The rows held, in the order of their arrival, with their own weights.
+  [[nodiscard]] Rows rows() const { return {x_.data(), predictors_, predictors_, 1, y_, weights_}; }
+
+  /// `importances` are positive, one for each record, such as a Forecaster's; empty means equal.
+  void add(const Rows& rows, std::span<const double> importances = {});
+  /// Throws std::invalid_argument if the predictors, levels or options differ.
+  void merge(const RowSample& other);
+  /// Multiplies the weight of everything seen so far by `factor`, from 0 to 1.
+  void decay(double factor);
+  void remap(const ColumnMap& map);
+
+  struct Fits {
+    std::vector<QuantileFit> levels;  ///< Empty until a record with some weight is added.
+    /// Rows left out because one of their predictors outweighs that of all the others together.
+    std::size_t set_aside = 0;
+  };
+  [[nodiscard]] Fits fit() const;
+
+  bool operator==(const RowSample&) const = default;
+  void serialize(auto& archive) {
+    archive(predictors_, taus_, options_, keep_, x_, y_, weights_, draws_, threshold_, random_);
+  }
+
+ private:
+  struct Draw {
+    float importance;
+    float luck;  // The inverse of a uniform draw.
+    bool operator==(const Draw&) const = default;
+    void serialize(auto& archive) { archive(importance, luck); }
+  };
+
+  [[nodiscard]] double priority(std::size_t row) const;
+  void make_room(std::size_t rows);
+  void append(const Rows& rows, std::size_t row, Draw draw);
+  void keep_above(double threshold);
+  void trim();
+
+  std::size_t predictors_;
+  std::vector<double> taus_;
+  RegressionOptions options_;
+  Keep keep_;
+  std::vector<double> x_;
+  std::vector<double> y_;
+  std::vector<double> weights_;  // Empty while all are 1.
+  std::vector<Draw> draws_;
+  double threshold_ = 0;
+  detail::Random random_;
+};
+
+}  // namespace tauline

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tauline::formats {
+
+/// Finds a column by its exact name, or else ignoring case, spaces, underscores and hyphens.
+/// Throws InputError if two fit equally well.
+[[nodiscard]] std::optional<std::size_t> find_column(std::span<const std::string> known,
+                                                     std::string_view wanted);
+/// Throws InputError, listing the known columns, if there is none.
+[[nodiscard]] std::size_t require_column(std::span<const std::string> known,
+                                         std::string_view wanted);
+[[nodiscard]] std::string list_columns(std::span<const std::string> known);
+[[nodiscard]] bool loosely_same(std::string_view a, std::string_view b);
+
+}  // namespace tauline::formats

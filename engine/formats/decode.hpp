@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "tauline/batch.hpp"
+#include "tauline/v1/ingest.pb.h"
+
+namespace tauline::formats {
+
+/// Reads the inputs out of a frame, which must outlive the batch. It keeps no state, so frames can
+/// be decoded in any order and on any thread. Throws InputError if a column is missing or a value
+/// is ambiguous.
+[[nodiscard]] Batch decode(const v1::Frame& frame, std::span<const Input> inputs);
+
+[[nodiscard]] Batch decode_csv(const v1::Text& text, std::span<const Input> inputs);
+[[nodiscard]] Batch decode_json_lines(const v1::Text& text, std::span<const Input> inputs);
+[[nodiscard]] Batch decode_record_batch(const v1::RecordBatch& records,
+                                        std::span<const Input> inputs);
+
+}  // namespace tauline::formats

@@ -1,0 +1,68 @@
+#include "formats/forecast_csv.hpp"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+#include "model/durations.hpp"
+
+namespace tauline::formats {
+namespace {
+
+void append_text(std::string_view text, std::string& out) {
+  // A spreadsheet would run these as formulas.
+  const bool formula = text.find_first_of("=+-@\t\r") == 0 &&
+                       (text[0] != '-' || text.find_first_not_of("0123456789.", 1) != text.npos);
+  if (!formula && text.find_first_of(",;\t\"\r\n") == std::string_view::npos) {
+    out.append(text) += ',';
+    return;
+  }
+  out += formula ? "\"'" : "\"";
+  out += absl::StrReplaceAll(std::string(text), {{"\"", "\"\""}});
+  out += "\",";
+}
+
+void append_number(double value, std::string& out) {
+  std::array<char, 32> digits;  // NOLINT(*-member-init)
+  char* end =
+      std::isnan(value) ? digits.data() : fmt::format_to(digits.data(), FMT_COMPILE("{}"), value);
+  *end++ = ',';
+  out.append(digits.data(), static_cast<std::size_t>(end - digits.data()));
+}
+
+}  // namespace
+
+std::string forecast_header(const model::Plan& plan) {
+  std::string header;
+  for (const std::string& column : plan.model.by) append_text(column, header);
+  header += plan.time || plan.needs_time() ? "time,y," : "y,";
+  for (const double tau : plan.model.taus) header += fmt::format("q{},", tau);
+  return header + "mean,outside\n";
+}
+
+void append_forecasts(const model::Plan& plan, const Batch& batch, const Forecasts& forecasts,
+                      std::string& out) {
+  constexpr std::array<std::string_view, 3> kSides = {"\n", "below\n", "above\n"};
+  const double* quantile = forecasts.quantiles.data();
+  std::int64_t last_time = Batch::kNoTime;
+  std::string time_text;
+  for (std::size_t i = 0; i < forecasts.rows.size(); ++i) {
+    const std::size_t row = forecasts.rows[i];
+    for (const std::size_t key : plan.keys) append_text(batch.columns[key].texts[row], out);
+    if (plan.time || plan.needs_time()) {
+      const std::int64_t time =
+          plan.time ? batch.columns[*plan.time].times[row] : batch.arrival.value_or(0);
+      if (time != std::exchange(last_time, time)) time_text = model::format_time(time) + ',';
+      out += time_text;
+    }
+    append_number(batch.columns[plan.y].numbers[row], out);
+    for (std::size_t l = 0; l < plan.model.taus.size(); ++l) append_number(*quantile++, out);
+    append_number(forecasts.means[i], out);
+    out += kSides.at(static_cast<std::size_t>(forecasts.sides[i]));
+  }
+}
+
+}  // namespace tauline::formats

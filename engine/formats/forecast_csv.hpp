@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "model/plan.hpp"
+#include "tauline/engine.hpp"
+
+// The rows of --forecasts: the key columns, the time if there is one, y, a column for each level,
+// the mean, and the side on which y fell outside the levels, if it did.
+namespace tauline::formats {
+
+[[nodiscard]] std::string forecast_header(const model::Plan& plan);
+void append_forecasts(const model::Plan& plan, const Batch& batch, const Forecasts& forecasts,
+                      std::string& out);
+
+}  // namespace tauline::formats

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "tauline/v1/snapshot.pb.h"
+
+namespace tauline::formats {
+
+using Sink = std::function<void(std::string_view)>;
+
+/// Prints one snapshot, a series at a time.
+class SnapshotPrinter {
+ public:
+  SnapshotPrinter() = default;
+  SnapshotPrinter(const SnapshotPrinter&) = delete;
+  SnapshotPrinter(SnapshotPrinter&&) = delete;
+  SnapshotPrinter& operator=(const SnapshotPrinter&) = delete;
+  SnapshotPrinter& operator=(SnapshotPrinter&&) = delete;
+  virtual ~SnapshotPrinter() = default;
+
+  virtual void add(const v1::Series& series) = 0;
+  virtual void finish() = 0;
+};
+
+// `totals` is the snapshot without its series.
+[[nodiscard]] std::unique_ptr<SnapshotPrinter> json_printer(const v1::Snapshot& totals, Sink sink);
+[[nodiscard]] std::unique_ptr<SnapshotPrinter> table_printer(const v1::Snapshot& totals, Sink sink);
+
+/// The protobuf JSON mapping, with the proto's own field names and zeros printed.
+[[nodiscard]] std::string to_json(const google::protobuf::Message& message);
+
+}  // namespace tauline::formats

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/csv_sniffer.hpp"
+#include "tauline/batch.hpp"
+#include "tauline/v1/ingest.pb.h"
+
+namespace tauline::formats {
+
+/// The names of the inputs, each once.
+[[nodiscard]] std::vector<std::string> column_names(std::span<const Input> inputs);
+
+/// Cuts a stream of bytes into frames of whole records that can each be read on their own. It
+/// tells binary from JSON Lines from CSV, and finds a CSV file's header and dialect.
+class Splitter {
+ public:
+  /// `dialect` holds what the user has said.
+  Splitter(std::vector<std::string> columns, v1::Dialect dialect);
+
+  /// At most kReadBytes at a time, with next() called until it has nothing in between.
+  void push(std::string_view bytes);
+  /// No more bytes will come, so a last line needs no line break.
+  void close() { closed_ = true; }
+  /// Starts on the next file of a rotated log, which keeps the header unless it has its own.
+  void restart();
+
+  /// Empty until more is pushed. Throws InputError if the stream cannot be read on.
+  [[nodiscard]] std::optional<v1::Frame> next();
+
+  /// Bytes that are not yet part of a frame.
+  [[nodiscard]] std::size_t waiting() const { return buffer_.size() - used_; }
+  [[nodiscard]] bool binary() const { return stage_ == Stage::kBinary; }
+
+ private:
+  enum class Stage : std::uint8_t { kStart, kHeader, kText, kBinary };
+
+  bool recognise();
+  bool read_header();
+  [[nodiscard]] std::size_t whole_records() const;
+  void check_line_length() const;
+  std::optional<v1::Frame> next_binary();
+  std::optional<v1::Frame> next_text();
+
+  std::vector<std::string> columns_;
+  v1::Dialect dialect_;
+  Stage stage_ = Stage::kStart;
+  std::string buffer_;
+  std::size_t used_ = 0;  // Of the buffer, in a binary stream.
+  std::string header_;
+  std::optional<CsvSniffer> sniffer_;
+  std::uint64_t line_ = 1;
+  bool closed_ = false;
+  bool lone_returns_ = false;  // Lines end in a carriage return alone.
+};
+
+}  // namespace tauline::formats

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "model/shared.hpp"
+#include "model/summary.hpp"
+
+namespace tauline::model {
+
+/// The records of one step of a window, or without windows those of the whole series.
+///
+/// Forgetting is forward decay (Cormode and others): instead of old weights shrinking at every
+/// record, new ones grow from a landmark, and only now and then is everything scaled back. Age is
+/// measured in ticks, which are nanoseconds or records.
+struct Pane {
+  std::int64_t index = 0;
+  std::int64_t landmark = 0;  ///< The tick at which a record has just its own weight.
+  std::int64_t newest = 0;
+  Shared<Summary> summary;
+
+  /// Adds the lesson, weighted by its ticks.
+  void add(const Plan& plan, const Lesson& lesson);
+  /// Makes `tick`, if it is later, the landmark.
+  void age_to(const Plan& plan, std::int64_t tick);
+  void merge(const Plan& plan, Pane other);
+
+  void serialize(auto& archive) { archive(index, landmark, newest, summary); }
+};
+
+/// In ticks; 0 without forgetting.
+[[nodiscard]] double half_life_of(const Plan& plan);
+[[nodiscard]] std::int64_t tick_of(const Plan& plan, const Lesson& lesson, std::size_t row);
+
+}  // namespace tauline::model

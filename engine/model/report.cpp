@@ -1,0 +1,194 @@
+#include "model/report.hpp"
+
+#include <absl/strings/str_split.h>
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "estimators/numeric.hpp"
+#include "model/parallel.hpp"
+
+namespace tauline::model {
+namespace {
+
+using google::protobuf::util::TimeUtil;
+using Terms = std::vector<Design::Name>;
+using Numbers = google::protobuf::RepeatedField<double>;
+
+Terms terms_of(const Capture& capture, const Design& design) {
+  Terms terms = design.names(*capture.plan, *capture.layout);
+  if (capture.plan->model.regression.intercept) {
+    for (Design::Name& term : terms) ++term.column;
+    terms.insert(terms.begin(), {"(intercept)", 0});
+  }
+  return terms;
+}
+
+/// A window that closed before a level appeared has no column for it.
+Terms terms_within(Terms terms, std::size_t columns) {
+  std::erase_if(terms, [columns](const Design::Name& term) { return term.column >= columns; });
+  return terms;
+}
+
+void fill(const Terms& terms, const std::vector<double>& values, Numbers& out) {
+  if (values.empty()) return;
+  out.Reserve(static_cast<int>(terms.size()));
+  for (const Design::Name& term : terms) out.Add(values[term.column]);
+}
+
+void fill_fit(const Terms& terms, const auto& fit, auto& out) {
+  fill(terms, fit.coefficients, *out.mutable_coefficients());
+  fill(terms, fit.standard_errors, *out.mutable_standard_errors());
+  for (const Design::Name& term : terms) {
+    if (!fit.identified[term.column]) out.add_unidentified(term.text);
+  }
+}
+
+void report_regressions(const Capture& capture, const Summary& summary, const Terms& terms,
+                        v1::Series& out) {
+  const std::vector<double>& taus = capture.plan->model.taus;
+  RowSample::Fits fits = summary.sample().fit();
+  if (!capture.plan->has_predictors() && !capture.options.exact) {
+    fits.levels = fit_intercepts(summary.sketch(), taus);
+  }
+  out.set_sample_size(capture.plan->has_predictors() ? summary.sample().size() : summary.count());
+  out.set_set_aside(fits.set_aside);
+  for (std::size_t l = 0; l < taus.size(); ++l) {
+    v1::QuantileRegression& level = *out.add_quantile_regressions();
+    level.set_tau(taus[l]);
+    if (!capture.options.exact) {
+      if (const auto loss = summary.scores()[l].loss()) level.set_forecast_loss(*loss);
+      if (const auto coverage = summary.scores()[l].coverage()) level.set_coverage(*coverage);
+    }
+    if (fits.levels.empty()) continue;
+    const QuantileFit& fit = fits.levels[l];
+    fill_fit(terms, fit, level);
+    level.set_converged(fit.converged);
+    if (capture.options.exact) level.set_objective(fit.objective);
+    for (std::size_t t = 0; t < terms.size() && !fit.intervals.empty(); ++t) {
+      level.add_lower(fit.intervals[terms[t].column].lower);
+      level.add_upper(fit.intervals[terms[t].column].upper);
+    }
+  }
+}
+
+void report_least_squares(const Plan& plan, const Summary& summary, const Terms& terms,
+                          v1::Series& out) {
+  const std::optional<LeastSquaresFit> fit = summary.least_squares(plan).fit();
+  if (!fit) return;
+  v1::LeastSquares& least_squares = *out.mutable_least_squares();
+  fill_fit(terms, *fit, least_squares);
+  if (fit->residual_sd) least_squares.set_residual_sd(*fit->residual_sd);
+  if (fit->r_squared) least_squares.set_r_squared(*fit->r_squared);
+}
+
+void report_quantiles(const Plan& plan, const QuantileSketch& sketch, v1::Series& out) {
+  if (const auto min = sketch.min()) out.set_min(*min);
+  if (const auto max = sketch.max()) out.set_max(*max);
+  if (const auto mean = sketch.mean()) out.set_mean(*mean);
+  auto tau = plan.model.taus.begin();
+  for (const Quantile& found : sketch.quantiles(plan.model.taus)) {
+    v1::Quantile& quantile = *out.add_quantiles();
+    quantile.set_tau(*tau++);
+    quantile.set_value(found.value);
+    quantile.set_lower(found.lower);
+    quantile.set_upper(found.upper);
+  }
+}
+
+void report_exceedances(const Summary& summary, v1::Exceedances& out) {
+  out.set_below(summary.below().count);
+  out.set_above(summary.above().count);
+  std::vector<Exceedance> latest = summary.below().latest;
+  latest.insert(latest.end(), summary.above().latest.begin(), summary.above().latest.end());
+  std::ranges::stable_sort(latest, {}, &Exceedance::record);
+  for (const Exceedance& found : latest) {
+    v1::Exceedance& exceedance = *out.add_latest();
+    exceedance.set_record(found.record);
+    if (found.time != Batch::kNoTime) {
+      *exceedance.mutable_time() = TimeUtil::NanosecondsToTimestamp(found.time);
+    }
+    exceedance.set_y(found.y);
+    exceedance.set_bound(found.bound);
+  }
+}
+
+void report_place(const Plan& plan, const View& view, v1::Series& out) {
+  const std::vector<std::string> values = absl::StrSplit(view.identity->key, kKeySeparator);
+  for (std::size_t k = 0; k < plan.keys.size(); ++k) {
+    (*out.mutable_key())[plan.model.by[k]] = values[k];
+  }
+  if (!plan.windowed()) return;
+  const std::int64_t end = (view.contents.window + 1) * plan.model.every.count();
+  v1::Window& window = *out.mutable_window();
+  *window.mutable_start() = TimeUtil::NanosecondsToTimestamp(end - plan.model.window.count());
+  *window.mutable_end() = TimeUtil::NanosecondsToTimestamp(end);
+  window.set_closed(view.closed);
+}
+
+}  // namespace
+
+v1::Snapshot report_totals(const Capture& capture) {
+  v1::Snapshot snapshot;
+  snapshot.set_accepted(capture.counts.accepted);
+  snapshot.set_expired_keys(capture.counts.expired_keys);
+  for (std::size_t r = 0; r < kReasons; ++r) {
+    const std::uint64_t count = capture.counts.rejected[r];
+    if (count == 0) continue;
+    snapshot.set_rejected(snapshot.rejected() + count);
+    (*snapshot.mutable_rejected_by_reason())[std::string(name_of(static_cast<Reason>(r)))] = count;
+  }
+  snapshot.set_y(capture.plan->model.y);
+  for (const std::string& column : capture.plan->model.by) snapshot.add_by(column);
+  return snapshot;
+}
+
+v1::Series report(const Capture& capture, const View& view) {
+  const Plan& plan = *capture.plan;
+  v1::Series series;
+  report_place(plan, view, series);
+  Pane whole;
+  for (const Pane& pane : view.contents.panes) whole.merge(plan, pane);
+  whole.age_to(plan, whole.newest);
+  const Summary& summary = *whole.summary;
+  Terms terms = terms_of(capture, view.identity->design);
+  if (summary.count() > 0) {
+    const std::size_t intercept = plan.model.regression.intercept ? 1 : 0;
+    terms = terms_within(std::move(terms), intercept + summary.sample().predictors());
+  }
+  for (const Design::Name& term : terms) series.add_terms(term.text);
+  series.set_count(summary.count());
+  if (!capture.options.exact) report_exceedances(summary, *series.mutable_exceedances());
+  if (summary.count() == 0) return series;
+  report_quantiles(plan, summary.sketch(), series);
+  report_regressions(capture, summary, terms, series);
+  report_least_squares(plan, summary, terms, series);
+  return series;
+}
+
+std::vector<const View*> sorted_views(const Capture& capture) {
+  std::vector<const View*> views;
+  views.reserve(capture.views.size());
+  for (const View& view : capture.views) views.push_back(&view);
+  // The separator sorts before every other byte.
+  const auto rank = [](char c) { return static_cast<unsigned char>(c + 1); };
+  std::ranges::sort(views, [&rank](const View* a, const View* b) {
+    if (a->identity->key == b->identity->key) return a->contents.window < b->contents.window;
+    return std::ranges::lexicographical_compare(a->identity->key, b->identity->key, {}, rank, rank);
+  });
+  return views;
+}
+
+void report_each(const Capture& capture, const std::function<void(v1::Series&&)>& take) {
+  constexpr std::size_t kAtOnce = 1024;
+  const std::vector<const View*> views = sorted_views(capture);
+  for (std::size_t first = 0; first < views.size(); first += kAtOnce) {
+    std::vector<v1::Series> solved(std::min(kAtOnce, views.size() - first));
+    parallel_for(solved.size(), capture.options.threads,
+                 [&](std::size_t i) { solved[i] = report(capture, *views[first + i]); });
+    for (v1::Series& series : solved) take(std::move(series));
+  }
+}
+
+}  // namespace tauline::model

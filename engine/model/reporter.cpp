@@ -1,0 +1,30 @@
+#include "model/reporter.hpp"
+
+#include "model/parallel.hpp"
+#include "model/report.hpp"
+
+namespace tauline::model {
+
+Report Reporter::report(Capture capture) {
+  const std::vector<const View*> views = sorted_views(capture);
+  Report result{report_totals(capture), {}};
+  result.series.resize(views.size());
+  std::vector<Version> versions(views.size());
+  parallel_for(views.size(), capture.options.threads, [&](std::size_t i) {
+    View& view = capture.views[static_cast<std::size_t>(views[i] - capture.views.data())];
+    std::uint64_t records = 0;
+    for (const Pane& pane : view.contents.panes) records += pane.summary->count();
+    versions[i] = {view.identity->serial, view.contents.window, records,
+                   view.identity->design.columns(*capture.layout), view.closed};
+    const auto found = solved_.find(versions[i]);
+    result.series[i] = found != solved_.end()
+                           ? found->second
+                           : std::make_shared<const v1::Series>(model::report(capture, view));
+    view.contents.panes.clear();
+  });
+  solved_.clear();
+  for (std::size_t i = 0; i < views.size(); ++i) solved_.emplace(versions[i], result.series[i]);
+  return result;
+}
+
+}  // namespace tauline::model

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "model/capture.hpp"
+#include "tauline/v1/snapshot.pb.h"
+
+namespace tauline::model {
+
+/// A snapshot whose series may be shared with the ones before and after it.
+struct Report {
+  v1::Snapshot totals;
+  std::vector<std::shared_ptr<const v1::Series>> series;
+};
+
+/// Solves one capture after another, and only the series that have changed in between.
+class Reporter {
+ public:
+  /// Lets go of each series as soon as it is solved, which spares the engine copying it.
+  [[nodiscard]] Report report(Capture capture);
+
+ private:
+  // Series, window, records, terms, closed.
+  using Version = std::tuple<std::uint64_t, std::int64_t, std::uint64_t, std::size_t, bool>;
+
+  std::map<Version, std::shared_ptr<const v1::Series>> solved_;
+};
+
+}  // namespace tauline::model

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/design.hpp"
+#include "model/records.hpp"
+#include "model/timeline.hpp"
+#include "tauline/forecaster.hpp"
+
+namespace tauline::model {
+
+/// Joins the values of a key. No UTF-8 text holds this byte.
+inline constexpr char kKeySeparator = '\xff';
+
+/// What series share while they take one batch.
+struct Course {
+  const Plan* plan;
+  const Layout* layout;
+  const EngineOptions* options;
+  const Records* records;
+  Forecasts* forecasts;  ///< Indexed by the batch's rows; null if not wanted.
+};
+
+/// What a series has to say after taking records.
+struct Remarks {
+  std::vector<std::pair<Row, Rejection>> rejections;
+  std::vector<std::pair<Row, WindowPanes>> closed;
+};
+
+/// The estimators of one key. A copy is cheap, as it shares the summaries.
+class Series {
+ public:
+  static std::uint64_t next_serial();
+
+  struct Identity {
+    std::string key;
+    Design design;
+    /// Tells this series from an earlier one of the same key, within one process.
+    std::uint64_t serial = next_serial();
+    void serialize(auto& archive) { archive(key, design); }
+  };
+
+  Series() = default;
+  Series(const Plan& plan, const Layout& layout, std::string key);
+
+  void add(const Course& course, std::span<const Row> rows, Remarks& remarks);
+  /// Keeps this series' forecaster and lags.
+  void merge(const Plan& plan, const Layout& layout, Series other);
+
+  [[nodiscard]] const Shared<Identity>& identity() const { return identity_; }
+  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  [[nodiscard]] Timeline& timeline() { return timeline_; }
+
+  void serialize(auto& archive) {
+    archive(identity_, count_, lags_, forecaster_, running_mean_, timeline_, seen_at);
+  }
+
+  std::int64_t seen_at = 0;  ///< The stream's time at the last record.
+  std::uint32_t group = 0;   ///< The pipeline's own, during one batch.
+
+ private:
+  void add_singly(const Course& course, std::span<const Row> rows, Remarks& remarks);
+  [[nodiscard]] std::size_t room_in_run(const Plan& plan) const;
+  void enter(const Course& course, Row row, Remarks& remarks);
+  void widen(const Plan& plan, std::size_t columns);
+  void learn(const Course& course, std::span<const Row> rows,
+             std::span<const std::uint32_t> first_columns);
+  Rows assemble(const Course& course, std::span<const Row> rows,
+                std::span<const std::uint32_t> first_columns);
+
+  Shared<Identity> identity_;
+  std::uint64_t count_ = 0;
+  std::vector<std::vector<double>> lags_;  // By factor; rings indexed by the count.
+  Forecaster forecaster_;
+  std::optional<LeastSquares> running_mean_;  // Carries the mean forecast across windows.
+  Timeline timeline_;
+};
+
+}  // namespace tauline::model

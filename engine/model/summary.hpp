@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "model/plan.hpp"
+#include "tauline/engine.hpp"
+#include "tauline/forecast_score.hpp"
+#include "tauline/least_squares.hpp"
+#include "tauline/quantile_sketch.hpp"
+#include "tauline/row_sample.hpp"
+
+namespace tauline::model {
+
+struct Exceedance {
+  std::uint64_t record;
+  std::int64_t time;  ///< Batch::kNoTime if not known.
+  double y;
+  double bound;
+  void serialize(auto& archive) { archive(record, time, y, bound); }
+};
+
+/// Records of one series, with what the forecaster made of them. Spans that do not apply are empty.
+struct Lesson {
+  Rows rows;
+  /// False while a lag has no value yet: only y is then of use.
+  bool has_predictors;
+  std::uint64_t first_record;
+  std::span<const std::int64_t> times;
+  std::span<const double> forecasts;
+  std::span<const double> importances;
+  std::span<const Forecasts::Side> sides;
+  std::span<double> means;  ///< To be filled.
+
+  [[nodiscard]] Lesson slice(std::size_t first, std::size_t count) const;
+};
+
+/// Everything that is estimated from a set of records, whatever their order. Summaries merge.
+class Summary {
+ public:
+  Summary() = default;
+  Summary(const Plan& plan, std::size_t predictors, bool exact);
+
+  void add(const Plan& plan, const Lesson& lesson);
+  /// Fills the lesson's means from the records here, without adding it.
+  void forecast_means(const Plan& plan, const Lesson& lesson);
+  void merge(const Plan& plan, const Summary& other);
+  void decay(const Plan& plan, double factor);
+  void remap(const Plan& plan, const ColumnMap& map);
+
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] const QuantileSketch& sketch() const { return sketch_; }
+  [[nodiscard]] const RowSample& sample() const { return sample_; }
+  [[nodiscard]] LeastSquares least_squares(const Plan& plan) const;
+  [[nodiscard]] std::span<const ForecastScore> scores() const { return scores_; }
+
+  struct Tail {
+    std::uint64_t count = 0;
+    std::vector<Exceedance> latest;  ///< Oldest first.
+    void serialize(auto& archive) { archive(count, latest); }
+  };
+  [[nodiscard]] const Tail& below() const { return below_; }
+  [[nodiscard]] const Tail& above() const { return above_; }
+
+  void serialize(auto& archive) {
+    archive(count_, sketch_, sample_, least_squares_, scores_, below_, above_);
+  }
+
+ private:
+  LeastSquares& edit_least_squares(const Plan& plan);
+
+  std::uint64_t count_ = 0;
+  QuantileSketch sketch_;
+  RowSample sample_;
+  // Left unbuilt while the sample is small and has every record, which spares quiet keys memory.
+  std::optional<LeastSquares> least_squares_;
+  std::vector<ForecastScore> scores_;
+  Tail below_;
+  Tail above_;
+};
+
+}  // namespace tauline::model

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "model/reporter.hpp"
+#include "tauline/engine.hpp"
+#include "tauline/v1/ingest.pb.h"
+
+namespace tauline::net {
+
+struct StationOptions {
+  Model model;
+  EngineOptions engine;
+  v1::Dialect dialect;
+  std::filesystem::path state;      ///< Empty for none.
+  std::uint64_t retention = 0;      ///< Bytes of record log.
+  std::filesystem::path forecasts;  ///< Empty for none.
+  std::filesystem::path save;       ///< Written by close(); empty for none.
+};
+
+/// One stream of frames. Once a frame has failed, those queued behind it are dropped.
+struct Feed {
+  std::string name;
+  bool broken = false;  ///< The station's own.
+};
+
+/// A live engine with its threads: one applies frames, one waits for the disk, one solves
+/// snapshots. Any thread may call it; callbacks come from those three, in order.
+class Station {
+ public:
+  struct Delivery {
+    std::shared_ptr<Feed> feed;
+    v1::Frame frame;
+    /// The frame no longer takes up memory.
+    std::function<void()> applied;
+    /// The frame is safe, or the reply has an error.
+    std::function<void(v1::Reply)> answered;
+  };
+  using ReportHandler = std::function<void(std::shared_ptr<const model::Report>)>;
+
+  /// Recovers the state, if any. `failed` is called once if the station cannot go on.
+  Station(const StationOptions& options, std::function<void()> failed);
+  Station(const Station&) = delete;
+  Station(Station&&) = delete;
+  Station& operator=(const Station&) = delete;
+  Station& operator=(Station&&) = delete;
+  ~Station();
+
+  [[nodiscard]] const v1::Welcome& welcome() const;
+
+  /// Decodes the frame on the caller's thread, and queues it.
+  void deliver(Delivery delivery);
+  /// Reports on everything delivered so far. The report is null if it could not be made.
+  void report(ReportHandler handler);
+
+  /// Ends the threads once their work is done, and writes a checkpoint. Throws what made the
+  /// station fail, if anything did.
+  void close();
+
+ private:
+  class Core;
+  std::unique_ptr<Core> core_;
+};
+
+}  // namespace tauline::net

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "tauline/v1/ingest.pb.h"
+#include "tauline/v1/state.pb.h"
+
+namespace tauline::storage {
+
+/// The last frame applied from each producer, so that one sent again is not counted twice.
+class Producers {
+ public:
+  static constexpr std::size_t kMostRemembered = 65536;
+
+  Producers() = default;
+  explicit Producers(const v1::StateHeader& header);
+  void store_in(v1::StateHeader& header) const;
+
+  /// Throws InputError if earlier frames of this producer are missing.
+  [[nodiscard]] bool is_new(const v1::Frame& frame) const;
+  void note(const v1::Frame& frame);
+
+ private:
+  struct Mark {
+    std::uint64_t sequence;
+    std::uint64_t heard;
+  };
+
+  std::map<std::string, Mark> marks_;
+  std::uint64_t heard_ = 0;
+};
+
+}  // namespace tauline::storage

@@ -1,0 +1,142 @@
+#include "storage/state_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "storage/archive.hpp"
+#include "storage/blocks.hpp"
+#include "tauline/state.hpp"
+
+namespace tauline {
+namespace storage {
+namespace {
+
+namespace fs = std::filesystem;
+constexpr std::string_view kKind = "state";
+
+v1::StoredModel stored(const Model& model) {
+  v1::StoredModel out;
+  out.set_y(model.y);
+  out.mutable_x()->Add(model.x.begin(), model.x.end());
+  out.mutable_taus()->Add(model.taus.begin(), model.taus.end());
+  out.mutable_by()->Add(model.by.begin(), model.by.end());
+  out.set_time(model.time);
+  out.set_weight(model.weight);
+  out.set_intercept(model.regression.intercept);
+  out.set_ridge(model.regression.ridge);
+  out.set_window(model.window.count());
+  out.set_every(model.every.count());
+  out.set_lateness(model.lateness.count());
+  out.set_half_life(model.half_life.count());
+  out.set_half_life_records(model.half_life_records);
+  out.set_expire(model.expire.count());
+  out.set_max_keys(model.max_keys);
+  return out;
+}
+
+Model restored(const v1::StoredModel& in) {
+  return {.y = in.y(),
+          .x = {in.x().begin(), in.x().end()},
+          .taus = {in.taus().begin(), in.taus().end()},
+          .by = {in.by().begin(), in.by().end()},
+          .time = in.time(),
+          .weight = in.weight(),
+          .regression = {in.intercept(), in.ridge()},
+          .window = Duration(in.window()),
+          .every = Duration(in.every()),
+          .half_life = Duration(in.half_life()),
+          .half_life_records = in.half_life_records(),
+          .expire = Duration(in.expire()),
+          .lateness = Duration(in.lateness()),
+          .max_keys = in.max_keys()};
+}
+
+[[noreturn]] void refuse(const BlockReader& reader, BlockReader::Result result) {
+  const bool short_file =
+      result == BlockReader::Result::kEnd || result == BlockReader::Result::kCutShort;
+  throw InputError(fmt::format("{} is {} at byte {}", reader.path().string(),
+                               short_file ? "cut short" : "damaged", reader.offset()));
+}
+
+void read_block(BlockReader& reader, google::protobuf::MessageLite& message) {
+  if (const auto result = reader.next(); result != BlockReader::Result::kBlock)
+    refuse(reader, result);
+  reader.parse(message);
+}
+
+void write_blocks(const File& file, const model::Pipeline& pipeline, v1::StateHeader& header) {
+  *header.mutable_model() = stored(pipeline.plan().model);
+  save_fields(pipeline, *header.mutable_engine());
+  header.set_series(pipeline.series().size());
+  std::string bytes = first_line(kKind);
+  std::uint64_t number = 0;
+  append_block(header, number++, bytes);
+  v1::Fields fields;
+  for (const auto& [key, series] : pipeline.series()) {
+    fields.Clear();
+    save_fields(series, fields);
+    append_block(fields, number++, bytes);
+    if (bytes.size() < (1U << 20U)) continue;
+    file.write(bytes);
+    bytes.clear();
+  }
+  file.write(bytes);
+  file.sync();
+}
+
+}  // namespace
+
+void write_state(const fs::path& path, const model::Pipeline& pipeline, v1::StateHeader header) {
+  if (fs::exists(path) && !fs::is_regular_file(path)) {
+    throw InputError(fmt::format("cannot save to {}: it is not a regular file", path.string()));
+  }
+  const fs::path draft = path.string() + ".part";
+  try {
+    write_blocks(File(draft, O_WRONLY | O_CREAT | O_TRUNC), pipeline, header);
+    fs::rename(draft, path);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    throw;
+  }
+  sync_folder_of(path);
+}
+
+StoredState read_state(const fs::path& path, EngineOptions options) {
+  BlockReader reader(path, kKind, 0);
+  v1::StateHeader header;
+  read_block(reader, header);
+  options.strict = options.strict || header.strict();
+  Engine engine(restored(header.model()), options);
+  load_fields(header.engine(), engine.pipeline());
+  v1::Fields fields;
+  for (std::uint64_t i = 0; i < header.series(); ++i) {
+    read_block(reader, fields);
+    model::Series series;
+    load_fields(fields, series);
+    engine.pipeline().restore(std::move(series));
+  }
+  if (reader.next() != BlockReader::Result::kEnd) refuse(reader, BlockReader::Result::kDamaged);
+  return {std::move(engine), std::move(header)};
+}
+
+Model read_model(const fs::path& path) {
+  BlockReader reader(path, kKind, 0);
+  v1::StateHeader header;
+  read_block(reader, header);
+  return restored(header.model());
+}
+
+}  // namespace storage
+
+void save(const Engine& engine, const std::filesystem::path& path) {
+  storage::write_state(path, engine.pipeline());
+}
+
+Engine load(const std::filesystem::path& path, EngineOptions options) {
+  Engine engine = storage::read_state(path, options).engine;
+  engine.pipeline().configure_like(model::Pipeline(engine.model(), options));
+  return engine;
+}
+
+}  // namespace tauline

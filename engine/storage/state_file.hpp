@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+
+#include "model/pipeline.hpp"
+#include "tauline/engine.hpp"
+#include "tauline/v1/state.pb.h"
+
+namespace tauline::storage {
+
+/// Replaces the file at once and durably, or leaves it as it was. `header` brings what a checkpoint
+/// adds to the state.
+void write_state(const std::filesystem::path& path, const model::Pipeline& pipeline,
+                 v1::StateHeader header = {});
+
+struct StoredState {
+  Engine engine;
+  v1::StateHeader header;
+};
+
+/// Throws InputError if the file is damaged. The engine is strict if the stored one was.
+[[nodiscard]] StoredState read_state(const std::filesystem::path& path, EngineOptions options);
+[[nodiscard]] Model read_model(const std::filesystem::path& path);
+
+}  // namespace tauline::storage

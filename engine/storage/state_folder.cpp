@@ -1,0 +1,171 @@
+#include "storage/state_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+#include <sys/file.h>
+
+#include <algorithm>
+
+#include "formats/decode.hpp"
+#include "storage/state_file.hpp"
+#include "tauline/error.hpp"
+
+namespace tauline::storage {
+namespace {
+
+namespace fs = std::filesystem;
+constexpr std::uint64_t kLargestSegment = 64'000'000;
+// Bounds the time that recovery takes, unless the state is larger still.
+constexpr std::uint64_t kBytesBetweenCheckpoints = 128'000'000;
+
+/// Moves a torn tail to a file of its own.
+void cut_off(const LogReader::TornTail& tail) {
+  const File segment(tail.path, O_RDWR);
+  std::string bytes(segment.size() - tail.offset, '\0');
+  segment.seek(tail.offset);
+  segment.read(bytes);
+  const File kept(tail.path.string() + ".torn", O_WRONLY | O_CREAT | O_TRUNC);
+  kept.write(bytes);
+  kept.sync();
+  segment.truncate(tail.offset);
+  spdlog::warn(
+      "{} ended in a torn write; {} bytes were moved to {}{}", tail.path.string(), bytes.size(),
+      kept.path().filename().string(),
+      tail.was_synced ? ". They had been acknowledged, so something else cut the file" : "");
+}
+
+}  // namespace
+
+fs::path checkpoint_path(const fs::path& folder) { return folder / "checkpoint"; }
+
+StateFolder::StateFolder(fs::path folder, std::uint64_t retention, Engine& engine,
+                         Producers& producers)
+    : folder_(std::move(folder)), retention_(retention) {
+  lock();
+  const std::uint64_t position = recover(engine, producers);
+  log_ = std::make_unique<LogWriter>(folder_, position, std::min(kLargestSegment, retention_ / 8));
+}
+
+void StateFolder::lock() {
+  if (fs::create_directories(folder_)) {
+    fs::permissions(folder_, fs::perms::others_all, fs::perm_options::remove);
+    sync_folder_of(fs::canonical(folder_));
+  }
+  lock_ = File(folder_, O_RDONLY | O_DIRECTORY);
+  if (::flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    throw InputError(fmt::format("{} is in use by another server", folder_.string()));
+  }
+}
+
+std::uint64_t StateFolder::recover(Engine& engine, Producers& producers) {
+  const model::Pipeline wanted = engine.pipeline();
+  std::uint64_t position = 0;
+  bool settled = false;  // Whether the checkpoint already has today's limits.
+  if (fs::exists(checkpoint_path(folder_))) {
+    const std::string found =
+        model::difference(read_model(checkpoint_path(folder_)), engine.model());
+    if (!found.empty()) {
+      throw InputError(fmt::format(
+          "{} holds another model: {}. Use a new folder; `tauline replay {}` can apply the new "
+          "model to the recorded log",
+          folder_.string(), found, folder_.string()));
+    }
+    // The log is replayed under the limits that held when it was written.
+    EngineOptions options = wanted.options();
+    options.strict = false;
+    StoredState state = read_state(checkpoint_path(folder_), options);
+    engine = std::move(state.engine);
+    producers = Producers(state.header);
+    position = state.header.log_entries();
+    checkpoint_bytes_ = fs::file_size(checkpoint_path(folder_));
+    settled =
+        engine.model() == wanted.plan().model && state.header.strict() == wanted.options().strict;
+  }
+
+  LogReader reader(folder_);
+  const auto require_from = [&](std::uint64_t entry) {
+    if (entry <= position) return;
+    throw InputError(fmt::format("{}: entries {} to {} are in neither the checkpoint nor the log",
+                                 folder_.string(), position, entry - 1));
+  };
+  while (reader.next()) {
+    if (reader.position() <= position) continue;
+    require_from(reader.position() - 1);
+    const v1::Frame frame = reader.frame();
+    engine.add(formats::decode(frame, engine.inputs()));
+    producers.note(frame);
+    bytes_since_checkpoint_ += frame.ByteSizeLong();
+    ++position;
+  }
+  require_from(reader.position());
+  if (const auto& tail = reader.torn_tail()) cut_off(*tail);
+  // What a killed server left may not have reached the disk yet.
+  const std::vector<Segment> segments = list_segments(folder_);
+  if (!segments.empty()) File(segments.back().path, O_RDONLY).sync();
+
+  engine.pipeline().configure_like(wanted);
+  if (!settled) {
+    start_checkpoint(engine, producers, position);
+    finish_checkpoint();
+  }
+  return position;
+}
+
+void StateFolder::append(const v1::Frame& frame) { bytes_since_checkpoint_ += log_->append(frame); }
+
+void StateFolder::checkpoint_if_due(const Engine& engine, const Producers& producers) {
+  if (checkpointing_.valid() && checkpointing_.wait_for(Duration()) == std::future_status::ready) {
+    finish_checkpoint();
+  }
+  if (bytes_since_checkpoint_ <
+      std::min(retention_ / 4, kBytesBetweenCheckpoints + checkpoint_bytes_)) {
+    return;
+  }
+  // Waiting for the one before is the back-pressure that keeps the log within its bound.
+  finish_checkpoint();
+  start_checkpoint(engine, producers, position());
+}
+
+void StateFolder::checkpoint(const Engine& engine, const Producers& producers) {
+  finish_checkpoint();
+  if (bytes_since_checkpoint_ > 0) start_checkpoint(engine, producers, position());
+  finish_checkpoint();
+}
+
+void StateFolder::start_checkpoint(const Engine& engine, const Producers& producers,
+                                   std::uint64_t position) {
+  bytes_since_checkpoint_ = 0;
+  v1::StateHeader header;
+  header.set_log_entries(position);
+  header.set_strict(engine.pipeline().options().strict);
+  producers.store_in(header);
+  auto write = [this, header = std::move(header),
+                state = std::make_unique<model::Pipeline>(engine.pipeline())]() mutable {
+    if (log_) log_->sync();
+    write_state(checkpoint_path(folder_), *state, header);
+    state.reset();
+    drop_old_segments(header.log_entries());
+  };
+  checkpointing_ = std::async(std::launch::async, std::move(write));
+}
+
+void StateFolder::finish_checkpoint() {
+  if (!checkpointing_.valid()) return;
+  checkpointing_.get();
+  checkpoint_bytes_ = fs::file_size(checkpoint_path(folder_));
+}
+
+void StateFolder::drop_old_segments(std::uint64_t position) const {
+  const std::vector<Segment> segments = list_segments(folder_);
+  std::uint64_t total = 0;
+  for (const Segment& segment : segments) total += fs::file_size(segment.path);
+  for (std::size_t s = 0; s + 1 < segments.size() && total > retention_; ++s) {
+    if (segments[s + 1].first_entry > position) break;
+    total -= fs::file_size(segments[s].path);
+    fs::remove(segments[s].path);
+    fs::remove(segments[s].path.string() + ".torn");
+  }
+}
+
+}  // namespace tauline::storage

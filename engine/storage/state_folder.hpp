@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <future>
+#include <optional>
+
+#include "storage/log_reader.hpp"
+#include "storage/log_writer.hpp"
+#include "storage/producers.hpp"
+#include "tauline/engine.hpp"
+
+namespace tauline::storage {
+
+inline constexpr std::uint64_t kDefaultRetention = 1'000'000'000;
+inline constexpr std::uint64_t kLeastRetention = 1'000'000;
+
+[[nodiscard]] std::filesystem::path checkpoint_path(const std::filesystem::path& folder);
+
+/// A server's `--state`: a record log, and a checkpoint of the engine at some entry of it. The
+/// thread that uses the engine calls everything but sync().
+class StateFolder {
+ public:
+  /// Locks the folder, and brings `engine` and `producers` to where its last server left off.
+  /// Throws InputError, having changed nothing, if it is in use, damaged or of another model.
+  StateFolder(std::filesystem::path folder, std::uint64_t retention, Engine& engine,
+              Producers& producers);
+
+  /// Call before the engine takes the frame.
+  void append(const v1::Frame& frame);
+  [[nodiscard]] std::uint64_t position() const { return log_->position(); }
+  /// Returns the entries that are now safe.
+  std::uint64_t sync() { return log_->sync(); }
+
+  /// Call after the engine has taken a frame. Checkpoints are written in the background; a failure
+  /// is thrown from a later call.
+  void checkpoint_if_due(const Engine& engine, const Producers& producers);
+  void checkpoint(const Engine& engine, const Producers& producers);
+
+ private:
+  void lock();
+  std::uint64_t recover(Engine& engine, Producers& producers);
+  void start_checkpoint(const Engine& engine, const Producers& producers, std::uint64_t position);
+  void finish_checkpoint();
+  void drop_old_segments(std::uint64_t position) const;
+
+  std::filesystem::path folder_;
+  std::uint64_t retention_;
+  std::uint64_t bytes_since_checkpoint_ = 0;
+  std::uint64_t checkpoint_bytes_ = 0;
+  File lock_;
+  std::unique_ptr<LogWriter> log_;
+  std::future<void> checkpointing_;  // Last, so that it ends before the rest goes.
+};
+
+}  // namespace tauline::storage

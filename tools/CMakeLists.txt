@@ -1,0 +1,7 @@
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(tauline ${cli_sources})
+tauline_configure(tauline)
+target_include_directories(tauline PRIVATE .)
+target_compile_definitions(tauline PRIVATE TAULINE_VERSION="${tauline_VERSION}")
+target_link_libraries(tauline PRIVATE tauline_net CLI11::CLI11)
+set_target_properties(tauline PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${tauline_BINARY_DIR})

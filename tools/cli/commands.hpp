@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "net/server.hpp"
+#include "sources/source.hpp"
+#include "tauline/engine.hpp"
+
+namespace tauline::cli {
+
+enum class Output : std::uint8_t { kTable, kJson };
+
+/// Every flag of every command, read and checked as far as it can be on its own.
+struct Arguments {
+  std::vector<std::string> files;
+  Model model;
+  bool max_keys_given = false;
+  EngineOptions engine;
+  sources::ReadOptions reading;
+  Output output = Output::kTable;
+  std::string forecasts;
+  std::string resume;
+  std::string save;
+  net::ServerOptions server;
+  net::Address to = server.ingest;
+  net::Address from = server.snapshots;
+  Duration retry = std::chrono::seconds(60);
+  std::uint64_t count = 0;
+};
+
+// Each throws on failure: std::invalid_argument for the flags, anything else for the run.
+void replay(const Arguments& arguments);
+void merge(const Arguments& arguments);
+void serve(const Arguments& arguments);
+void send(const Arguments& arguments);
+void watch(const Arguments& arguments);
+
+/// The model of the flags, or if they have no --y that of a saved state or state folder.
+[[nodiscard]] Model model_of(const Arguments& arguments, const std::string& stored);
+
+}  // namespace tauline::cli

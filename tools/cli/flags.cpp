@@ -1,0 +1,272 @@
+#include "cli/flags.hpp"
+
+#include <CLI/CLI.hpp>
+#include <map>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/values.hpp"
+#include "formats/times.hpp"
+#include "model/parallel.hpp"
+#include "storage/state_folder.hpp"
+#include "tauline/error.hpp"
+#include "tauline/simd.hpp"
+
+namespace tauline::cli {
+namespace {
+
+using Text = const std::string&;
+
+/// Adds flags to one command, under one heading of its help.
+class Flags {
+ public:
+  Flags(CLI::App* command, std::string heading) : command_(command), heading_(std::move(heading)) {}
+
+  CLI::Option* add(Text name, Text value, Text help, const std::function<void(Text)>& take) {
+    const auto take_each = [name, take](const CLI::results_t& results) {
+      try {
+        for (const std::string& result : results) take(result);
+      } catch (const std::invalid_argument& error) {
+        throw std::invalid_argument(name + ": " + error.what());
+      }
+      return true;
+    };
+    return command_->add_option(name, take_each, help)->type_name(value)->group(heading_);
+  }
+
+  CLI::Option* text(Text name, Text value, Text help, std::string& target) {
+    return add(name, value, help, [&target](Text text) { target = text; });
+  }
+
+  CLI::Option* duration(Text name, Text help, Duration& target) {
+    return add(name, "TIME", help, [&target](Text text) { target = positive_duration_of(text); });
+  }
+
+  CLI::Option* address(Text name, Text help, net::Address& target) {
+    return add(name, "HOST:PORT", help + " [" + target.text() + "]",
+               [&target](Text text) { target = net::Address::parse(text); });
+  }
+
+  /// A list may be given in several parts.
+  CLI::Option* list(Text name, Text value, Text help, std::vector<std::string>& target) {
+    const auto append = [&target](Text text) {
+      for (std::string& item : list_of(text)) target.push_back(std::move(item));
+    };
+    return add(name, value, help, append)->take_all();
+  }
+
+  CLI::Option* choice(Text name, Text help, const std::vector<std::string>& choices,
+                      const std::function<void(std::size_t)>& take) {
+    const std::string all = CLI::detail::join(choices, "|");
+    return add(name, all, help, [choices, all, take](Text text) {
+      const auto found = std::ranges::find(choices, text);
+      if (found == choices.end())
+        throw std::invalid_argument("'" + text + "' is not one of " + all);
+      take(static_cast<std::size_t>(found - choices.begin()));
+    });
+  }
+
+  CLI::Option* on(Text name, Text help, const std::function<void()>& take) {
+    return command_->add_flag_callback(name, take, help)->group(heading_);
+  }
+
+ private:
+  CLI::App* command_;
+  std::string heading_;
+};
+
+void add_model_flags(CLI::App* command, Arguments& arguments) {
+  Model& model = arguments.model;
+  Flags flags(command, "Model");
+  flags.text("--y", "COL", "The response", model.y);
+  flags.list("--x", "TERM,...",
+             "Predictors: a, log(a), a^2, a:b, lag(a,k), cat(a), cycle(time,24h)", model.x);
+  flags.add("--tau", "LEVEL,...", "Quantile levels [0.1,0.5,0.9]", [&model](Text text) {
+    model.taus.clear();
+    for (const std::string& level : list_of(text)) model.taus.push_back(number_of(level));
+  });
+  flags.list("--by", "COL,...", "Keep a series for each value of these", model.by);
+  flags.text("--weight", "COL", "How many records each counts for", model.weight);
+  flags.on("--no-intercept", "Fit through the origin",
+           [&model] { model.regression.intercept = false; });
+  flags.add("--ridge", "L", "Penalty on the squared slopes [0]",
+            [&model](Text text) { model.regression.ridge = number_of(text); });
+  flags.add("--max-keys", "N", "Records of further keys are rejected [100000]",
+            [&arguments](Text text) {
+              arguments.model.max_keys = count_of(text);
+              arguments.max_keys_given = true;
+            });
+
+  Flags time(command, "Time");
+  time.text("--time", "COL", "The time of each record", model.time);
+  time.duration("--window", "Estimate over windows of this length, such as 60s", model.window);
+  time.duration("--every", "Slide the window by this step", model.every);
+  time.add("--lateness", "TIME", "Keep a window open this much longer [one step, at most 1m]",
+           [&model](Text text) { model.lateness = duration_of(text); });
+  time.add("--half-life", "TIME|N", "Forget at this rate, in time or in records",
+           [&model](Text text) { set_half_life(text, model); });
+  time.duration("--expire", "Drop a key that is idle for this long", model.expire);
+}
+
+Flags add_input_flags(CLI::App* command, Arguments& arguments) {
+  v1::Dialect& dialect = arguments.reading.dialect;
+  Flags flags(command, "Input (found out by itself unless given)");
+  flags.choice("--format", "The kind of text", {"csv", "jsonl"}, [&dialect](std::size_t choice) {
+    dialect.set_format(choice == 0 ? v1::Dialect::CSV : v1::Dialect::JSON_LINES);
+  });
+  flags.add("--delimiter", "CHAR", "Between fields",
+            [&dialect](Text text) { dialect.set_delimiter(delimiter_of(text)); });
+  flags.choice("--decimal", "The decimal mark", {".", ","},
+               [&dialect](std::size_t choice) { dialect.set_decimal(choice == 0 ? "." : ","); });
+  flags.choice(
+      "--date-order", "Of dates such as 01/02/2024", {"dmy", "mdy"},
+      [&dialect](std::size_t choice) {
+        dialect.set_date_order(choice == 0 ? v1::Dialect::DAY_FIRST : v1::Dialect::MONTH_FIRST);
+      });
+  flags.add("--time-format", "FORMAT", "s, ms, us, ns or a strftime pattern",
+            [&dialect](Text text) {
+              dialect.set_time_format(text);
+              static_cast<void>(formats::TimeReader(dialect));
+            });
+  return {command, "Options"};
+}
+
+void add_files(CLI::App* command, Arguments& arguments) {
+  command
+      ->add_option("FILE", arguments.files,
+                   "CSV, JSON Lines or protobuf, maybe gzip or zstd; - for standard input; or a "
+                   "--state folder")
+      ->required()
+      ->type_name("");
+}
+
+void add_engine_flags(Flags& flags, Arguments& arguments) {
+  flags.on("--strict", "Stop at the first bad record",
+           [&arguments] { arguments.engine.strict = true; });
+  flags.add("--threads", "N", "Results do not depend on it [all cores]", [&arguments](Text text) {
+    arguments.engine.threads = std::min<std::uint64_t>(count_of(text), 256);
+  });
+}
+
+void add_pace_flags(Flags& flags, Arguments& arguments) {
+  flags.add("--speed", "60x", "Pace the records by their time [flat out]",
+            [&arguments](Text text) { arguments.reading.speed = speed_of(text); });
+  flags.on("--follow", "Wait for the last file to grow, across rotations",
+           [&arguments] { arguments.reading.follow = true; });
+}
+
+void add_output_flag(Flags flags, Arguments& arguments) {
+  flags.choice("--output", "[table]", {"table", "json"}, [&arguments](std::size_t choice) {
+    arguments.output = static_cast<Output>(choice);
+  });
+}
+
+void add_result_flags(Flags& flags, Arguments& arguments) {
+  flags.text("--forecasts", "FILE", "Write each record's forecast, as CSV", arguments.forecasts);
+  flags.text("--save", "FILE", "Save the state at the end", arguments.save);
+}
+
+CLI::App* add_replay(CLI::App& app, Arguments& arguments, bool exact) {
+  CLI::App* command = exact ? app.add_subcommand("fit", "Solve exactly, with all records in memory")
+                            : app.add_subcommand("replay", "Stream files through the estimators");
+  add_files(command, arguments);
+  add_model_flags(command, arguments);
+  Flags flags = add_input_flags(command, arguments);
+  add_output_flag(flags, arguments);
+  add_engine_flags(flags, arguments);
+  if (exact) return command->callback([&arguments] { arguments.engine.exact = true; });
+  add_result_flags(flags, arguments);
+  flags.text("--resume", "FILE", "Go on from a saved state", arguments.resume);
+  add_pace_flags(flags, arguments);
+  return command;
+}
+
+CLI::App* add_merge(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = app.add_subcommand("merge", "Combine saved states of one model");
+  command->add_option("STATE", arguments.files, "Files written by --save")
+      ->required()
+      ->type_name("");
+  Flags flags(command, "Options");
+  flags.text("--save", "FILE", "Save the combined state", arguments.save);
+  add_output_flag(flags, arguments);
+  return command;
+}
+
+CLI::App* add_serve(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = app.add_subcommand("serve", "Take records and publish snapshots over TCP");
+  net::ServerOptions& server = arguments.server;
+  add_model_flags(command, arguments);
+  Flags flags = add_input_flags(command, arguments);
+  flags.address("--ingest", "Where records come in", server.ingest);
+  flags.address("--snapshots", "Where snapshots go out", server.snapshots);
+  flags.duration("--interval", "Between snapshots [1s]", server.interval);
+  CLI::Option* state =
+      flags.add("--state", "DIR", "Keep a record log and checkpoints, and recover from them",
+                [&server](Text text) { server.station.state = text; });
+  server.station.retention = storage::kDefaultRetention;
+  flags
+      .add("--retain", "SIZE", "How much of the log to keep [1GB]",
+           [&server](Text text) { server.station.retention = bytes_of(text); })
+      ->needs(state);
+  add_result_flags(flags, arguments);
+  add_engine_flags(flags, arguments);
+  return command;
+}
+
+CLI::App* add_send(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = app.add_subcommand("send", "Send files to a server, exactly once");
+  add_files(command, arguments);
+  Flags flags = add_input_flags(command, arguments);
+  flags.address("--to", "The server's --ingest", arguments.to);
+  flags.add("--retry", "TIME", "Try this long to get a lost connection back [60s]",
+            [&arguments](Text text) { arguments.retry = duration_of(text); });
+  add_pace_flags(flags, arguments);
+  flags.text("--time", "COL", "The time for --speed [the server's]", arguments.reading.time);
+  return command;
+}
+
+CLI::App* add_watch(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = app.add_subcommand("watch", "Print a server's snapshots");
+  Flags flags(command, "Options");
+  flags.address("--from", "The server's --snapshots", arguments.from);
+  flags.add("--count", "N", "Stop after this many",
+            [&arguments](Text text) { arguments.count = count_of(text); });
+  add_output_flag(flags, arguments);
+  return command;
+}
+
+}  // namespace
+
+std::function<int()> parse_command_line(int argc, const char* const* argv) {
+  const auto arguments = std::make_shared<Arguments>();
+  arguments->engine.threads = model::available_cores();
+  CLI::App app("Streaming quantiles, quantile regression and least squares.", "tauline");
+  app.set_version_flag("--version",
+                       "tauline " TAULINE_VERSION " (" + std::string(simd_path()) + ")");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(26);
+  const std::map<CLI::App*, void (*)(const Arguments&)> commands = {
+      {add_replay(app, *arguments, false), replay},
+      {add_replay(app, *arguments, true), replay},
+      {add_merge(app, *arguments), merge},
+      {add_serve(app, *arguments), serve},
+      {add_send(app, *arguments), send},
+      {add_watch(app, *arguments), watch}};
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) throw std::invalid_argument(error.what());
+    app.exit(error);
+    return [] { return 0; };
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return [] { return 2; };
+  }
+  return [arguments, command = commands.at(app.get_subcommands().front())] {
+    command(*arguments);
+    return 0;
+  };
+}
+
+}  // namespace tauline::cli

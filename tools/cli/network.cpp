@@ -1,0 +1,77 @@
+#include <spdlog/spdlog.h>
+
+#include "cli/commands.hpp"
+#include "cli/printing.hpp"
+#include "cli/reading.hpp"
+#include "formats/rejection_log.hpp"
+#include "net/sender.hpp"
+#include "tauline/error.hpp"
+
+namespace tauline::cli {
+
+void serve(const Arguments& arguments) {
+  check_output("--save", arguments.save, {});
+  check_output("--forecasts", arguments.forecasts, {arguments.save});
+  net::ServerOptions options = arguments.server;
+  const bool resumes = std::filesystem::is_directory(options.station.state);
+  options.station.model = model_of(arguments, resumes ? options.station.state : "");
+  options.station.engine = arguments.engine;
+  options.station.dialect = arguments.reading.dialect;
+  options.station.forecasts = arguments.forecasts == "-" ? "/dev/stdout" : arguments.forecasts;
+  options.station.save = arguments.save;
+  net::serve(options);
+}
+
+void send(const Arguments& arguments) {
+  formats::RejectionLog rejections;
+  std::uint64_t accepted = 0;
+  std::uint64_t rejected = 0;
+  bool all_counted = true;
+  net::Sender sender(
+      arguments.to, arguments.retry, [&](const std::string& source, const v1::Reply& reply) {
+        accepted += reply.accepted();
+        rejected += reply.rejected();
+        all_counted = all_counted && !reply.repeated();
+        for (const v1::Rejection& rejection : reply.rejections())
+          rejections.report(source, rejection);
+        rejections.skip(reply.rejected() - static_cast<std::uint64_t>(reply.rejections_size()));
+      });
+
+  sources::ReadOptions options = arguments.reading;
+  options.columns.assign(sender.welcome().columns().begin(), sender.welcome().columns().end());
+  options.dialect = sender.welcome().dialect();
+  options.dialect.MergeFrom(arguments.reading.dialect);
+  if (options.time.empty()) options.time = sender.welcome().time();
+  Reading reading(arguments.files, options);
+  reading.each_file([&](const std::string& name, std::unique_ptr<sources::Source> source) {
+    const bool live = options.follow || options.speed > 0;
+    while (std::optional<v1::Frame> frame = source->next()) {
+      sender.send(*std::move(frame), name);
+      // The next frame may be long in coming, and this one must not wait for it to be sent again.
+      if (live) sender.flush();
+      reading.show_progress(accepted + rejected);
+    }
+    sender.flush();
+  });
+  rejections.flush();
+  if (accepted == 0 && all_counted) {
+    throw InputError(rejected == 0 ? "the input holds no records"
+                                   : fmt::format("none of the {} records was accepted", rejected));
+  }
+  spdlog::info("{} accepted, {} rejected{}", accepted, rejected,
+               all_counted ? "" : ", besides those applied just before a connection was lost");
+}
+
+void watch(const Arguments& arguments) {
+  net::Connection connection(arguments.from);
+  Printer printer(arguments.output);
+  for (std::uint64_t seen = 0; arguments.count == 0 || seen < arguments.count; ++seen) {
+    v1::Snapshot snapshot;
+    connection.read(snapshot);
+    const bool last = snapshot.last();
+    printer.print(std::move(snapshot));
+    if (last) break;
+  }
+}
+
+}  // namespace tauline::cli

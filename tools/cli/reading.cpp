@@ -1,0 +1,96 @@
+#include "cli/reading.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "tauline/error.hpp"
+
+namespace tauline::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void stop_on_signals() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { Reading::control().stop = true; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND);  // A second one ends the process.
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+}
+
+}  // namespace
+
+sources::Control& Reading::control() {
+  static constinit sources::Control control;
+  return control;
+}
+
+Reading::Reading(std::vector<std::string> files, sources::ReadOptions options)
+    : files_(std::move(files)),
+      options_(std::move(options)),
+      on_terminal_(::isatty(STDERR_FILENO) != 0) {
+  bool sized = !options_.follow;
+  for (const std::string& file : files_) {
+    if (file != "-" && ::access(file.c_str(), R_OK) != 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot open " + file);
+    }
+    sized = sized && file != "-" && fs::is_regular_file(file);
+    total_bytes_ = sized ? total_bytes_ + fs::file_size(file) : 0;
+  }
+  if (options_.follow || options_.speed > 0) stop_on_signals();
+}
+
+void Reading::each_file(const Reader& read) {
+  for (const std::string& file : files_) {
+    if (control().stop) break;
+    const std::string name = file == "-" ? "standard input" : file;
+    sources::ReadOptions options = options_;
+    options.follow = options.follow && &file == &files_.back();
+    try {
+      read(name, sources::open_source(file, options, control()));
+    } catch (const InputError& error) {
+      throw InputError(name + ": " + error.what());
+    }
+  }
+  hide_progress();
+}
+
+void Reading::show_progress(std::uint64_t records) {
+  if (!on_terminal_) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (now - shown_ < std::chrono::milliseconds(250)) return;
+  shown_ = now;
+  showing_ = true;
+  const double seconds = std::chrono::duration<double>(now - start_).count();
+  std::string line =
+      fmt::format("{} records, {:.0f} a second", records, static_cast<double>(records) / seconds);
+  if (total_bytes_ > 0) line += fmt::format(", {}%", 100 * control().bytes_read / total_bytes_);
+  fmt::print(stderr, "\r\x1b[K{}", line);
+}
+
+void Reading::hide_progress() {
+  if (std::exchange(showing_, false)) static_cast<void>(std::fputs("\r\x1b[K", stderr));
+}
+
+void check_output(const std::string& flag, const std::string& output,
+                  const std::vector<std::string>& others) {
+  if (output.empty() || output == "-") return;
+  for (const std::string& other : others) {
+    std::error_code ignored;
+    const fs::path path = other == "-" ? "/dev/stdin" : other;
+    const bool same = fs::is_regular_file(output, ignored) && fs::equivalent(output, path, ignored);
+    if (same || output == other) {
+      throw std::invalid_argument(
+          fmt::format("{}: writing {} would destroy a file that this command uses", flag, output));
+    }
+  }
+  const fs::path folder = fs::absolute(output).parent_path();
+  if (!fs::is_directory(folder)) {
+    throw std::invalid_argument(fmt::format("{}: there is no folder {}", flag, folder.string()));
+  }
+}
+
+}  // namespace tauline::cli

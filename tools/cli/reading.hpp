@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "cli/commands.hpp"
+#include "sources/source.hpp"
+
+namespace tauline::cli {
+
+/// Goes through the files of a command, and shows progress on a terminal.
+class Reading {
+ public:
+  /// Throws if a file is missing, before any is read. With --follow or --speed, SIGINT and SIGTERM
+  /// from then on end the input and not the process.
+  Reading(std::vector<std::string> files, sources::ReadOptions options);
+  Reading(const Reading&) = delete;
+  Reading(Reading&&) = delete;
+  Reading& operator=(const Reading&) = delete;
+  Reading& operator=(Reading&&) = delete;
+  ~Reading() { hide_progress(); }
+
+  using Reader = std::function<void(const std::string& name, std::unique_ptr<sources::Source>)>;
+  /// An InputError from `read` gets the file's name put before it.
+  void each_file(const Reader& read);
+
+  [[nodiscard]] static sources::Control& control();
+  void show_progress(std::uint64_t records);
+  void hide_progress();
+
+ private:
+  std::vector<std::string> files_;
+  sources::ReadOptions options_;
+  std::uint64_t total_bytes_ = 0;  // 0 if not known.
+  bool on_terminal_;
+  bool showing_ = false;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point shown_ = start_;
+};
+
+/// Throws std::invalid_argument if writing `output` would destroy one of `others`, or is bound to
+/// fail.
+void check_output(const std::string& flag, const std::string& output,
+                  const std::vector<std::string>& others);
+
+}  // namespace tauline::cli

@@ -1,0 +1,150 @@
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include "cli/commands.hpp"
+#include "cli/printing.hpp"
+#include "cli/reading.hpp"
+#include "formats/forecast_csv.hpp"
+#include "formats/rejection_log.hpp"
+#include "formats/splitter.hpp"
+#include "sources/read_ahead.hpp"
+#include "storage/state_file.hpp"
+#include "storage/state_folder.hpp"
+#include "tauline/error.hpp"
+#include "tauline/state.hpp"
+
+namespace tauline::cli {
+namespace {
+
+Engine start_engine(const Arguments& arguments) {
+  EngineOptions options = arguments.engine;
+  options.forecasts = !arguments.forecasts.empty();
+  const bool from_log =
+      arguments.resume.empty() && std::filesystem::is_directory(arguments.files[0]);
+  Engine engine(model_of(arguments, from_log ? arguments.files[0] : arguments.resume), options);
+  if (arguments.resume.empty()) return engine;
+  Engine resumed = load(arguments.resume);
+  try {
+    resumed.pipeline().configure_like(engine.pipeline());
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(fmt::format("--resume {}: {}", arguments.resume, error.what()));
+  }
+  return resumed;
+}
+
+sources::ReadOptions read_options(const Arguments& arguments, const Engine& engine) {
+  sources::ReadOptions options = arguments.reading;
+  options.columns = formats::column_names(engine.inputs());
+  options.time = engine.model().time;
+  return options;
+}
+
+class Replay {
+ public:
+  explicit Replay(const Arguments& arguments)
+      : arguments_(&arguments),
+        engine_(start_engine(arguments)),
+        reading_(arguments.files, read_options(arguments, engine_)),
+        printer_(arguments.output) {}
+
+  void run() {
+    reading_.each_file([this](const std::string& name, std::unique_ptr<sources::Source> source) {
+      sources::ReadAhead batches(std::move(source), engine_.inputs(), arguments_->engine.threads,
+                                 Reading::control());
+      while (const auto decoded = batches.next()) take(name, decoded->batch);
+    });
+    rejections_.flush();
+    if (accepted_ == 0 && (rejected_ > 0 || arguments_->resume.empty())) {
+      throw InputError(rejected_ == 0
+                           ? "the input holds no records"
+                           : fmt::format("none of the {} records was accepted", rejected_));
+    }
+    if (!arguments_->save.empty()) save(engine_, arguments_->save);
+    // Forecasts on standard output are the whole result.
+    if (arguments_->forecasts != "-") printer_.finish(engine_);
+  }
+
+ private:
+  void take(const std::string& name, const Batch& batch) {
+    const Outcome outcome = engine_.add(batch);
+    accepted_ += outcome.accepted;
+    rejected_ += outcome.rejections.size();
+    if (!outcome.notice.empty()) spdlog::warn("{}", outcome.notice);
+    if (!outcome.forecasts.rows.empty()) write_forecasts(batch, outcome.forecasts);
+    for (const Rejection& rejection : outcome.rejections) {
+      if (arguments_->engine.strict) throw std::runtime_error(formats::describe(name, rejection));
+      rejections_.report(name, rejection);
+    }
+    for (const Moment& moment : outcome.closed_windows) {
+      reading_.hide_progress();
+      if (arguments_->forecasts != "-") printer_.print(moment);
+    }
+    reading_.show_progress(accepted_ + rejected_);
+  }
+
+  void write_forecasts(const Batch& batch, const Forecasts& forecasts) {
+    const model::Plan& plan = engine_.pipeline().plan();
+    rows_.clear();
+    // Opened only now, so that a run which fails at once leaves an older file whole.
+    if (forecasts_.descriptor() < 0) {
+      forecasts_ = arguments_->forecasts == "-"
+                       ? storage::File(STDOUT_FILENO, "standard output")
+                       : storage::File(arguments_->forecasts, O_WRONLY | O_CREAT | O_TRUNC);
+      rows_ = formats::forecast_header(plan);
+    }
+    formats::append_forecasts(plan, batch, forecasts, rows_);
+    forecasts_.write(rows_);
+  }
+
+  const Arguments* arguments_;
+  Engine engine_;
+  Reading reading_;
+  Printer printer_;
+  formats::RejectionLog rejections_;
+  storage::File forecasts_;
+  std::string rows_;
+  std::uint64_t accepted_ = 0;
+  std::uint64_t rejected_ = 0;
+};
+
+}  // namespace
+
+Model model_of(const Arguments& arguments, const std::string& stored) {
+  const std::filesystem::path path = std::filesystem::is_directory(stored)
+                                         ? storage::checkpoint_path(stored)
+                                         : std::filesystem::path(stored);
+  Model given = arguments.model;
+  given.max_keys = Model().max_keys;
+  const bool has_flags = given != Model();
+  if (stored.empty() || (path != stored && !std::filesystem::exists(path))) return arguments.model;
+  const Model found = storage::read_model(path);
+  Model model = has_flags ? arguments.model : found;
+  model.max_keys = arguments.max_keys_given ? arguments.model.max_keys : found.max_keys;
+  return model;
+}
+
+void replay(const Arguments& arguments) {
+  std::vector<std::string> used = arguments.files;
+  check_output("--save", arguments.save, used);
+  used.insert(used.end(), {arguments.resume, arguments.save});
+  check_output("--forecasts", arguments.forecasts, used);
+  Replay(arguments).run();
+}
+
+void merge(const Arguments& arguments) {
+  check_output("--save", arguments.save, {});
+  Engine engine = load(arguments.files[0], arguments.engine);
+  for (const std::string& file : std::span(arguments.files).subspan(1)) {
+    try {
+      engine.merge(load(file));
+    } catch (const std::invalid_argument& error) {
+      throw InputError(
+          fmt::format("cannot merge {} and {}: {}", arguments.files[0], file, error.what()));
+    }
+  }
+  if (!arguments.save.empty()) save(engine, arguments.save);
+  Printer(arguments.output).finish(engine);
+}
+
+}  // namespace tauline::cli

@@ -1,0 +1,37 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+set(TAULINE_SHARED_DATA ${tauline_SOURCE_DIR}/../shared/data CACHE PATH
+  "Real data sets that are not shipped; tests that need them skip if they are absent")
+
+foreach(suite estimators engine)
+  if(suite STREQUAL estimators)
+    file(GLOB sources CONFIGURE_DEPENDS estimators/*.cpp)
+  else()
+    file(GLOB sources CONFIGURE_DEPENDS formats/*.cpp model/*.cpp storage/*.cpp)
+  endif()
+  add_executable(${suite}_test ${sources} support/main.cpp)
+  tauline_configure(${suite}_test)
+  target_include_directories(${suite}_test PRIVATE .)
+  target_link_libraries(${suite}_test PRIVATE tauline_${suite} GTest::gmock)
+  gtest_discover_tests(${suite}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${suite} TIMEOUT 300)
+endforeach()
+
+# The machine's best instruction set is tested above; these are the other two.
+foreach(path avx2 baseline)
+  add_test(NAME estimators.${path} COMMAND estimators_test --gtest_brief=1)
+  set_tests_properties(estimators.${path} PROPERTIES ENVIRONMENT TAULINE_SIMD=${path} LABELS estimators)
+endforeach()
+
+# Debian's Python, which has the packages that tools/install-packages brings.
+find_program(TAULINE_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(script ${cli_tests})
+  get_filename_component(name ${script} NAME_WE)
+  string(REPLACE test_ "" name ${name})
+  add_test(NAME cli.${name}
+    COMMAND ${TAULINE_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${script})
+  set_tests_properties(cli.${name} PROPERTIES
+    ENVIRONMENT "TAULINE=$<TARGET_FILE:tauline>;TAULINE_SHARED_DATA=${TAULINE_SHARED_DATA}"
+    LABELS cli TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+endforeach()

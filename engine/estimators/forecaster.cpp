@@ -49,19 +49,23 @@ void Forecaster::add_cold(const Rows& rows, std::size_t row) {
   if (first_y_.size() == kWarmUp) start();
 }
 
+void Forecaster::drop_oldest() {
+  first_x_.erase(first_x_.begin(), first_x_.begin() + static_cast<std::ptrdiff_t>(predictors_));
+  first_y_.erase(first_y_.begin());
+}
+
 void Forecaster::start() {
   const detail::RobustSpread y = detail::robust_spread(first_y_);
-  if (y.spread == 0) {
-    // A constant has no unit; keep waiting.
-    first_x_.erase(first_x_.begin(), first_x_.begin() + static_cast<std::ptrdiff_t>(predictors_));
-    first_y_.erase(first_y_.begin());
-    return;
-  }
+  if (y.spread == 0) return drop_oldest();  // A constant has no unit; keep waiting.
   learners_.origin = y.median;
-  learners_.unit = std::max(y.spread, 1e-300);
+  learners_.unit = detail::clamp(y.spread, 1e-300, 1e300);
   learners_.preconditioner.start(first_x_, kWarmUp);
   detail::start_learning(learners_, taus_,
                          Rows(first_x_.data(), predictors_, predictors_, 1, first_y_));
+  if (detail::is_lost(learners_)) {
+    learners_ = {};
+    return drop_oldest();
+  }
   first_x_ = std::vector<double>();
   first_y_ = std::vector<double>();
 }
@@ -80,7 +84,9 @@ void Forecaster::add(const Rows& rows, std::span<double> forecasts, std::span<do
     if (warm()) {
       i += detail::learn(learners_, rows.slice(i, rows.size() - i), &forecasts[i * levels],
                          &importances[i]);
-      if (detail::is_lost(learners_)) learners_ = {};
+      if (!detail::is_lost(learners_)) continue;
+      learners_ = {};
+      add_cold(rows, i - 1);
     } else {
       forecast_cold(forecasts.subspan(i * levels, levels));
       importances[i] = 1;

@@ -18,10 +18,12 @@ namespace {
 
 static_assert(2 * kSignals == kLearners, "the signals of both teams share one vector");
 
-/// Room for the record in hand, kept between calls.
+/// Records are whitened this many at a time, one in each lane; none depends on another.
+constexpr std::size_t kTile = kWidth;
+
+/// Room for the records in hand, kept between calls.
 struct Scratch {
-  AlignedVector centred;    // The predictors, from the centre and in units.
-  AlignedVector direction;  // Those, times the inverse covariance.
+  AlignedVector tile;
   std::vector<PerLearner> guesses;
   std::vector<double> blends;
 };
@@ -35,23 +37,35 @@ class Forecast {
         levels(learners.ensembles.size() - 1),
         columns(static_cast<double>(size + 1)) {
     thread_local Scratch scratch;
-    scratch.centred.resize(padded(size));
-    scratch.direction.resize(padded(size));
+    scratch.tile.resize(((2 * size) + 1) * kTile);
     scratch.guesses.resize(levels + 1);
     scratch.blends.resize(levels + 1);
-    centred = scratch.centred.data();
-    direction = scratch.direction.data();
+    tile_ = scratch.tile.data();
     guesses = scratch.guesses.data();
     blends = scratch.blends.data();
   }
 
   HWY_INLINE void make(const Rows& rows, std::size_t row) {
-    whiten(rows, row);
+    if (row >= tile_end_) whiten(rows, row);
+    centred_ = tile_ + (row - tile_start_);
+    leverage = centred_[2 * size * kTile];
+    trust = 1;
+    if (leverage > state->reach) [[unlikely]] {
+      trust = std::sqrt(state->reach / leverage);
+    }
     guess_centre();
     for (std::size_t e = 1; e <= levels; ++e) {
       blend(e, mul_add(recipe::kFromCentre, blends[0], line(e)), kSignals);
     }
   }
+
+  /// Call when the preconditioner has changed.
+  void forget_tile() { tile_end_ = 0; }
+
+  /// A predictor, from the centre and in units.
+  [[nodiscard]] HWY_INLINE double centred(std::size_t j) const { return centred_[j * kTile]; }
+  /// An element of the centred predictors times their inverse covariance.
+  [[nodiscard]] HWY_INLINE double direction(std::size_t j) const { return centred(size + j); }
 
   HWY_INLINE void write(double* HWY_RESTRICT out) const {
     // Each level gives way to the one nearer the median. Sorting instead would let levels trade
@@ -72,8 +86,6 @@ class Forecast {
   std::size_t size;
   std::size_t levels;
   double columns;
-  double* HWY_RESTRICT centred = nullptr;
-  double* HWY_RESTRICT direction = nullptr;
   PerLearner* HWY_RESTRICT guesses = nullptr;
   double* HWY_RESTRICT blends = nullptr;
   double leverage = 0;  // For each column, so about 1 on average.
@@ -82,31 +94,40 @@ class Forecast {
   PerLearner signals;
 
  private:
-  HWY_INLINE void whiten(const Rows& rows, std::size_t row) {
+  HWY_NOINLINE void whiten(const Rows& rows, std::size_t first_row) {
+    tile_start_ = first_row;
+    tile_end_ = std::min(first_row + kTile, rows.size());
     const Preconditioner& preconditioner = state->preconditioner;
-    const double* const inverse = preconditioner.inverse.data();
-    for (std::size_t first = 0; first < size; first += kLanes) {
-      const std::size_t count = std::min(kLanes, size - first);
-      const Vector x = gather(&rows.x(row, first), rows.column_stride(), count);
-      const Vector offset =
-          clamp(x - load(&preconditioner.centre[first]), all(-kLargest), all(kLargest));
-      store(clamp(offset * load(&preconditioner.per_unit[first]), all(-recipe::kFarthest),
-                  all(recipe::kFarthest)),
-            centred + first);
-    }
-    Vector square = all(0);
-    for (std::size_t first = 0; first < size; first += kLanes) {
-      Vector sum = all(0);
+    for (std::size_t row = tile_start_; row < tile_end_; row += kLanes) {
+      double* const lanes = tile_ + (row - tile_start_);
+      const std::size_t count = std::min(kLanes, tile_end_ - row);
       for (std::size_t j = 0; j < size; ++j) {
-        sum = hn::MulAdd(all(centred[j]), load(inverse + (j * size) + first), sum);
+        const Vector x = gather(&rows.x(row, j), rows.row_stride(), count);
+        const Vector offset =
+            clamp(x - all(preconditioner.centre[j]), all(-kLargest), all(kLargest));
+        store(clamp(offset * all(preconditioner.per_unit[j]), all(-recipe::kFarthest),
+                    all(recipe::kFarthest)),
+              lanes + (j * kTile));
       }
-      store(sum, direction + first);
-      square = hn::MulAdd(sum, load(centred + first), square);
-    }
-    leverage = std::max(sum_of(square), 0.0) / columns;
-    trust = 1;
-    if (leverage > state->reach) [[unlikely]] {
-      trust = std::sqrt(state->reach / leverage);
+      // The inverse is symmetric and padded, so it can be read several columns at a time.
+      constexpr std::size_t kAtOnce = 4;
+      Vector square = all(0);
+      for (std::size_t first = 0; first < size; first += kAtOnce) {
+        std::array<Vector, kAtOnce> sums = {all(0), all(0), all(0), all(0)};
+        for (std::size_t j = 0; j < size; ++j) {
+          const double* const inverse = &preconditioner.inverse[(j * size) + first];
+          for (std::size_t k = 0; k < kAtOnce; ++k) {
+            sums[k] = hn::MulAdd(all(inverse[k]), load(lanes + (j * kTile)), sums[k]);
+          }
+        }
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < kAtOnce; ++k) {
+          if (first + k >= size) break;
+          store(sums[k], lanes + ((size + first + k) * kTile));
+          square = hn::MulAdd(sums[k], load(lanes + ((first + k) * kTile)), square);
+        }
+      }
+      store(hn::Max(square, all(0)) / all(columns), lanes + (2 * size * kTile));
     }
   }
 
@@ -115,10 +136,10 @@ class Forecast {
     Lanes even = 0.0;
     Lanes odd = 0.0;
     for (std::size_t j = 1; j < size; j += 2) {
-      even = mul_add(slopes[j - 1], centred[j - 1], even);
-      odd = mul_add(slopes[j], centred[j], odd);
+      even = mul_add(slopes[j - 1], centred(j - 1), even);
+      odd = mul_add(slopes[j], centred(j), odd);
     }
-    if (size % 2 == 1) even = mul_add(slopes[size - 1], centred[size - 1], even);
+    if (size % 2 == 1) even = mul_add(slopes[size - 1], centred(size - 1), even);
     return mul_add(even + odd, trust, state->ensembles[e].intercept);
   }
 
@@ -148,6 +169,11 @@ class Forecast {
     signals.lane[6] = past.surprise;
     signals.lane[7] = clip(blends[0] - steady, limit);
   }
+
+  double* tile_ = nullptr;  // The centred predictors, the directions, then the leverages.
+  const double* centred_ = nullptr;
+  std::size_t tile_start_ = 0;
+  std::size_t tile_end_ = 0;
 };
 
 /// Learns records one at a time.
@@ -164,26 +190,28 @@ class Teacher {
       remake(rows, row);
     }
     const double y = rows.y()[row];
-    y_ = clip(saturate(y - state_->origin) / state_->unit, recipe::kFarthest);
+    y_ = clip((y - state_->origin) * per_unit_, recipe::kFarthest);
     weight_ = relative_weight(rows.weight(row));
     stretch_ = 1;
     if (std::abs(state_->past.run) > 1) [[unlikely]] {
       stretch_ = std::exp2(std::abs(state_->past.run) - 1);
     }
-    importance = this->importance();
+    importance = squared_importance();
     adjust_reach();
     step_all();
     for (std::size_t l = 0; l < now_.levels; ++l) {
       Ensemble& ensemble = state_->ensembles[l + 1];
       // A tie counts for whichever side is short.
-      const auto above = static_cast<double>(y > forecasts[l]);
-      const auto below = static_cast<double>(y < forecasts[l]);
+      const double above = is_positive(y - forecasts[l]);
+      const double below = is_positive(forecasts[l] - y);
       ensemble.debt += weight_ * ((above * ensemble.tau) - (below * (1 - ensemble.tau)));
     }
     remember();
     feed_preconditioner();
     if (++state_->age % recipe::kRecordsPerBlend == 0) reblend();
-    if (state_->age >= state_->next_refresh) refresh(*state_);
+    if (state_->age < state_->next_refresh) return;
+    refresh(*state_);
+    now_.forget_tile();
   }
 
  private:
@@ -194,7 +222,10 @@ class Teacher {
     Lanes move;  // Of the guess at this record, for a step of 1.
   };
 
-  HWY_NOINLINE void remake(const Rows& rows, std::size_t row) { now_.make(rows, row); }
+  HWY_NOINLINE void remake(const Rows& rows, std::size_t row) {
+    now_.forget_tile();
+    now_.make(rows, row);
+  }
 
   HWY_INLINE double relative_weight(double weight) {
     double& mean = state_->mean_weight;
@@ -204,19 +235,18 @@ class Teacher {
     return std::min(weight / mean, recipe::kMostRelativeWeight);
   }
 
-  /// The size of the record's subgradient at the averaged learners, which is what a sample for
+  /// Of the size of the record's subgradient at the averaged learners, which is what a sample for
   /// quantile regression should be drawn in proportion to (Wang and Ma, 2021).
-  [[nodiscard]] HWY_INLINE double importance() const {
+  [[nodiscard]] HWY_INLINE double squared_importance() const {
     const double margin = 0.25 * state_->ensembles[0].scale;
     double square = 0;
     for (std::size_t e = 1; e <= now_.levels; ++e) {
       const Ensemble& ensemble = state_->ensembles[e];
       const double outwards = std::copysign(1.0, ensemble.tau - 0.5);
       const double residual = outwards * (y_ - now_.guesses[e].lane[recipe::kAveraged]);
-      square += static_cast<double>(residual > -margin) * ensemble.rarity * ensemble.rarity;
+      square += is_positive(residual + margin) * ensemble.rarity * ensemble.rarity;
     }
-    return std::sqrt((0.2 + now_.leverage) *
-                     (0.5 + (2 * square / static_cast<double>(now_.levels))));
+    return (0.2 + now_.leverage) * (0.5 + (2 * square * per_level_));
   }
 
   HWY_INLINE void adjust_reach() {
@@ -245,16 +275,17 @@ class Teacher {
         mul_add(team.slopes.fading, pace.slopes, team.slopes.fixed) * damping(now_.leverage);
     const Lanes signals = mul_add(team.signals.fading, pace.intercepts, team.signals.fixed) *
                           damping(signal_leverage);
-    return {intercept, slopes * (1 / now_.columns), signals,
+    return {intercept, slopes * per_column_, signals,
             mul_add(slopes, now_.leverage, mul_add(signals, signal_leverage, intercept + 1e-30))};
   }
 
   HWY_INLINE void step_all() {
+    const Lanes per_square = 1.0 / mul_add(state_->signal_squares, kSignals, 1e-30);
     const Lanes signals = Lanes::of(now_.signals);
     const Lanes squares = mul_add((signals * signals) - state_->signal_squares,
                                   state_->pace.signals, state_->signal_squares);
     squares.store_in(state_->signal_squares);
-    const Lanes direction = signals / mul_add(squares, kSignals, 1e-30);
+    const Lanes direction = signals * per_square;
     direction.store_in(signal_direction_);
     const Lanes leverages = direction * signals;
     constexpr PerLearner kOfCentre = {{1, 1, 1, 1, 0, 0, 0, 0}};
@@ -280,8 +311,9 @@ class Teacher {
     mul_add(step, rates.intercept, ensemble.intercept).store_in(ensemble.intercept);
     const Lanes slope_step = step * rates.slopes;
     PerLearner* HWY_RESTRICT const slopes = state_->slopes.data() + (e * now_.size);
+#pragma GCC unroll 4
     for (std::size_t j = 0; j < now_.size; ++j) {
-      mul_add(slope_step, now_.direction[j], slopes[j]).store_in(slopes[j]);
+      mul_add(slope_step, now_.direction(j), slopes[j]).store_in(slopes[j]);
     }
     const Lanes signal_step = step * rates.signals;
     for (std::size_t s = 0; s < kSignals; ++s) {
@@ -312,6 +344,9 @@ class Teacher {
     } else {
       past.run = (past.run * whole > 0 ? past.run : 0) + std::copysign(1.0, whole);
     }
+    const double change = std::abs(y_ - past.unclipped_y);
+    past.calm = change > recipe::kCalm * scale ? 0 : past.calm + is_positive(change);
+    past.unclipped_y = y_;
     past.y = now_.blends[0] + surprise;
     past.error_before = past.error;
     past.error = clip(past.y - now_.steady, 2 * recipe::kSignalClip * scale);
@@ -335,9 +370,9 @@ class Teacher {
     preconditioner.weight += weight;
     double* products = preconditioner.products.data();
     for (std::size_t j = 0; j < now_.size; products += ++j) {
-      const double weighted = weight * now_.centred[j];
+      const double weighted = weight * now_.centred(j);
       preconditioner.sums[j] += weighted;
-      for (std::size_t k = 0; k <= j; ++k) products[k] += weighted * now_.centred[k];
+      for (std::size_t k = 0; k <= j; ++k) products[k] += weighted * now_.centred(k);
     }
   }
 
@@ -370,6 +405,9 @@ class Teacher {
 
   Learners* state_;
   Forecast now_;
+  double per_unit_ = 1 / state_->unit;
+  double per_level_ = 1 / static_cast<double>(now_.levels);
+  double per_column_ = 1 / now_.columns;
   double y_ = 0;
   double weight_ = 1;
   double stretch_ = 1;  // Of the clips, during a run of large residuals.
@@ -380,11 +418,12 @@ std::size_t learn_kernel(Learners& learners, const Rows& rows, double* forecasts
                          double* importances) {
   Teacher teacher(learners);
   const std::size_t levels = learners.ensembles.size() - 1;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    teacher.teach(rows, i, forecasts + (i * levels), importances[i]);
-    if (learners.past.run != 0 && is_lost(learners)) return i + 1;
+  std::size_t done = 0;
+  for (; done < rows.size() && !is_lost(learners); ++done) {
+    teacher.teach(rows, done, forecasts + (done * levels), importances[done]);
   }
-  return rows.size();
+  for (std::size_t i = 0; i < done; ++i) importances[i] = std::sqrt(importances[i]);
+  return done;
 }
 
 void forecast_kernel(const Learners& learners, const Rows& row, double* forecasts) {

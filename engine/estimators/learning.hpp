@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <span>
 
+#include "estimators/recipe.hpp"
 #include "tauline/detail/learners.hpp"
 #include "tauline/rows.hpp"
 
@@ -24,7 +27,11 @@ void refresh(Learners& learners);
 /// Looks for predictors that vary for the first time. Returns true if their units changed.
 bool settle_units(Learners& learners, const Rows& rows, std::size_t row);
 void widen(Learners& learners);
-/// True once y has moved so far, for so long, that starting afresh is the quicker way to follow.
-[[nodiscard]] bool is_lost(const Learners& learners);
+
+/// True once y has been on another scale for so long that starting afresh is the quicker way.
+[[nodiscard]] inline bool is_lost(const Learners& learners) {
+  return !std::isfinite(learners.past.y) ||
+         std::max(std::abs(learners.past.run), learners.past.calm) >= recipe::kRunWhenLost;
+}
 
 }  // namespace tauline::detail

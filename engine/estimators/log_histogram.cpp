@@ -8,62 +8,52 @@
 namespace tauline::detail {
 namespace {
 
-constexpr unsigned kBinadeShift = 52;
-constexpr unsigned kBucketShift = 44;
 constexpr std::size_t kBinades = 4096;
 constexpr std::size_t kPageSize = 256;
 constexpr std::size_t kNegative = kBinades / 2;
+constexpr std::size_t kWidestSpan = 32;  // Pages that are made at once, even if some stay empty.
 
 }  // namespace
 
 double* LogHistogram::page(std::size_t binade) {
   if (page_numbers_.empty()) page_numbers_.resize(kBinades);
   if (page_numbers_[binade] == 0) {
-    weights_.resize(weights_.size() + kPageSize);
-    page_numbers_[binade] = static_cast<std::uint16_t>(weights_.size() / kPageSize);
+    const auto place = std::ranges::lower_bound(binades_, binade) - binades_.begin();
+    binades_.insert(binades_.begin() + place, static_cast<std::uint16_t>(binade));
+    weights_.insert(weights_.begin() + (place * std::ptrdiff_t{kPageSize}), kPageSize, 0);
+    for (auto i = static_cast<std::size_t>(place); i < binades_.size(); ++i) {
+      page_numbers_[binades_[i]] = static_cast<std::uint16_t>(i + 1);
+    }
   }
   return &weights_[(page_numbers_[binade] - 1U) * kPageSize];
 }
 
 void LogHistogram::add(double value, double weight) {
-  const auto bits = std::bit_cast<std::uint64_t>(value);
-  page(bits >> kBinadeShift)[(bits >> kBucketShift) % kPageSize] += weight;
+  const std::uint64_t bucket = bucket_of(value);
+  const std::size_t number = page_numbers_.empty() ? 0 : page_numbers_[bucket / kPageSize];
+  double* const weights =
+      number == 0 ? page(bucket / kPageSize) : &weights_[(number - 1) * kPageSize];
+  weights[bucket % kPageSize] += weight;
 }
 
-void LogHistogram::add(std::span<const double> values) {
-  if (page_numbers_.empty()) page_numbers_.resize(kBinades);
-  const std::uint16_t* const numbers = page_numbers_.data();
-  double* weights = weights_.data();
-  // Narrow data hits one bucket again and again, and each update would wait for the one before.
-  const auto bucket_of = [](double value) {
-    return std::bit_cast<std::uint64_t>(value) >> kBucketShift;
-  };
-  const std::uint64_t common = values.empty() ? 0 : bucket_of(values.front());
-  std::size_t repeats = 0;
-  for (const double value : values.first(std::min<std::size_t>(values.size(), 16))) {
-    repeats += static_cast<std::size_t>(bucket_of(value) == common);
+void LogHistogram::add(std::span<const double> values, double min, double max) {
+  if (values.empty()) return;
+  const auto [first, last] = std::minmax({bucket_of(min), bucket_of(max)});
+  if (min == 0 || max == 0 || last - first > kWidestSpan * kPageSize) {
+    for (const double value : values) add(value, 1);
+    return;
   }
-  const std::uint64_t held_back = repeats >= 15 ? common : ~0ULL;
-  repeats = 0;
-  for (const double value : values) {
-    const std::uint64_t bucket = bucket_of(value);
-    const std::size_t number = numbers[bucket / kPageSize];
-    if (bucket == held_back) {
-      ++repeats;
-    } else if (number != 0) [[likely]] {
-      weights[((number - 1) * kPageSize) + (bucket % kPageSize)] += 1;
-    } else {
-      add(value, 1);
-      weights = weights_.data();
-    }
-  }
-  if (repeats > 0) add(values.front(), static_cast<double>(repeats));
+  if (first == last) return add(min, static_cast<double>(values.size()));
+  // With every page of the span in place, a bucket's number is its address.
+  for (std::size_t binade = first / kPageSize; binade <= last / kPageSize; ++binade) page(binade);
+  double* const start = page(first / kPageSize) + (first % kPageSize);
+#pragma GCC unroll 4
+  for (const double value : values) start[bucket_of(value) - first] += 1;
 }
 
 void LogHistogram::merge(const LogHistogram& other) {
-  for (std::size_t binade = 0; binade < other.page_numbers_.size(); ++binade) {
+  for (const std::size_t binade : other.binades_) {
     const std::size_t number = other.page_numbers_[binade];
-    if (number == 0) continue;
     double* const mine = page(binade);
     const double* const theirs = &other.weights_[(number - 1) * kPageSize];
     for (std::size_t i = 0; i < kPageSize; ++i) mine[i] += theirs[i];
@@ -78,11 +68,16 @@ std::vector<LogHistogram::Bucket> LogHistogram::locate(std::span<const double> t
   std::vector<std::uint64_t> occupied;  // In the order of their values.
   std::vector<double> cumulative;
   double total = 0;
-  for (std::size_t rank = 0; rank < kBinades; ++rank) {
-    const bool negative = rank < kNegative;
-    const std::size_t binade = negative ? kBinades - 1 - rank : rank - kNegative;
+  occupied.reserve(weights_.size());
+  cumulative.reserve(weights_.size());
+  const auto positives =
+      static_cast<std::size_t>(std::ranges::lower_bound(binades_, kNegative) - binades_.begin());
+  for (std::size_t rank = 0; rank < binades_.size(); ++rank) {
+    const bool negative = rank < binades_.size() - positives;
+    const std::size_t binade =
+        binades_[negative ? binades_.size() - 1 - rank : rank - (binades_.size() - positives)];
     const std::size_t number = page_numbers_[binade];
-    for (std::size_t i = 0; number != 0 && i < kPageSize; ++i) {
+    for (std::size_t i = 0; i < kPageSize; ++i) {
       const std::size_t slot = negative ? kPageSize - 1 - i : i;
       const double weight = weights_[((number - 1) * kPageSize) + slot];
       if (weight == 0) continue;

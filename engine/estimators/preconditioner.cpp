@@ -19,8 +19,8 @@ constexpr std::size_t triangle(std::size_t row) { return row * (row + 1) / 2; }
 void Preconditioner::start(std::span<const double> records, std::size_t rows) {
   const std::size_t predictors = records.size() / rows;
   *this = {};
-  centre.resize(padded(predictors));
-  per_unit.resize(padded(predictors));
+  centre.resize(predictors);
+  per_unit.resize(predictors);
   sums.resize(predictors);
   products.resize(triangle(predictors));
   std::vector<double> values(rows);
@@ -46,8 +46,8 @@ void Preconditioner::start(std::span<const double> records, std::size_t rows) {
 void Preconditioner::widen() {
   unsettled.push_back({size(), 0, 0});
   sums.push_back(0);
-  centre.resize(padded(size()));
-  per_unit.resize(padded(size()));
+  centre.resize(size());
+  per_unit.resize(size());
   products.resize(triangle(size()));
 }
 
@@ -90,7 +90,13 @@ std::vector<double> Preconditioner::refresh() {
   inverse.resize((size() * size()) + kWidth);
   Eigen::Map<Eigen::MatrixXd> result(inverse.data(), predictors, predictors);
   result.setIdentity();
-  covariance.llt().solveInPlace(result);
+  const Eigen::LLT<Eigen::MatrixXd> factor(covariance);
+  if (factor.info() == Eigen::Success) {
+    factor.solveInPlace(result);
+  } else {
+    // Round-off has spoiled the correlations; the variances still serve.
+    result.diagonal() = covariance.diagonal().cwiseInverse();
+  }
 
   // Forgetting lets the preconditioner follow predictors that drift.
   const double kept = std::min(1.0, (2048 + (64 * static_cast<double>(size()))) / weight);

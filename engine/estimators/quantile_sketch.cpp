@@ -16,14 +16,20 @@ using Point = detail::RankSummary::Point;
 
 // Any value in a bucket with at most this share of the weight is close enough in rank.
 constexpr double kLightBucket = 0.002;
+constexpr std::size_t kMostPoints = 4096;
 
 /// Sorted points with their running weights.
 class Distribution {
  public:
-  explicit Distribution(std::span<const Point> points) : points_(points) {
-    cumulative_.reserve(points.size() + 1);
+  Distribution(detail::RankSummary ranks, std::span<const double> pending)
+      : ranks_(std::move(ranks)) {
+    const bool only_pending = ranks_.points().empty();
+    ranks_.add_all(pending);
+    if (!only_pending) ranks_.sort();
+    points_ = ranks_.points();
+    cumulative_.reserve(points_.size() + 1);
     cumulative_.push_back(0);
-    for (const Point& point : points) cumulative_.push_back(cumulative_.back() + point.weight);
+    for (const Point& point : points_) cumulative_.push_back(cumulative_.back() + point.weight);
   }
 
   [[nodiscard]] double quantile(double tau) const {
@@ -48,6 +54,7 @@ class Distribution {
     return points_[first + static_cast<std::size_t>(passed)].value;
   }
 
+  detail::RankSummary ranks_;
   std::span<const Point> points_;
   std::vector<double> cumulative_;
 };
@@ -92,13 +99,16 @@ void QuantileSketch::add(std::span<const double> values, std::span<const double>
 }
 
 void QuantileSketch::add_block(std::span<const double> values) {
+  const Totals block = Totals::of(values);
   if (exact()) {
+    const std::size_t before = ranks_.points().size();
     ranks_.add_all(values);
+    if (bounded_ && ranks_.points().size() - before > kExactValues) start_histogram();
   } else {
-    histogram_.add(values);
+    histogram_.add(values, block.min, block.max);
     ranks_.add_thinned(values, totals_.weight);
   }
-  totals_.merge(Totals::of(values));
+  totals_.merge(block);
   compact_if_full();
 }
 
@@ -116,7 +126,7 @@ void QuantileSketch::flush() {
 }
 
 void QuantileSketch::compact_if_full() {
-  if (ranks_.points().size() < kExactValues * 3 / 2 || (!bounded_ && exact())) return;
+  if (ranks_.points().size() < kMostPoints || (!bounded_ && exact())) return;
   ranks_.sort();
   if (exact() && ranks_.points().size() <= kExactValues) return;
   if (exact()) start_histogram();
@@ -182,11 +192,8 @@ std::vector<Quantile> QuantileSketch::quantiles(std::span<const double> taus) co
   std::vector<Quantile> found;
   if (weight() == 0) return found;
 
-  detail::RankSummary ranks = ranks_;
-  ranks.add_all(pending_);
-  if (!ranks_.points().empty()) ranks.sort();
-  const Distribution distribution(ranks.points());
   if (exact()) {
+    const Distribution distribution(ranks_, pending_);
     for (const double tau : taus) {
       const double value = distribution.quantile(tau) + 0.0;
       found.push_back({value, value, value});
@@ -195,7 +202,9 @@ std::vector<Quantile> QuantileSketch::quantiles(std::span<const double> taus) co
   }
 
   LogHistogram histogram = histogram_;
-  histogram.add(pending_);
+  const Totals pending = Totals::of(pending_);
+  histogram.add(pending_, pending.min, pending.max);
+  std::optional<Distribution> distribution;
   const Totals all = totals();
   for (const LogHistogram::Bucket& bucket : histogram.locate(taus)) {
     const double tau = taus[found.size()];
@@ -203,7 +212,8 @@ std::vector<Quantile> QuantileSketch::quantiles(std::span<const double> taus) co
     const double upper = std::min(bucket.upper, all.max) + 0.0;
     double value = std::lerp(lower, upper, bucket.share_below);
     if (bucket.weight > kLightBucket * all.weight) {
-      value = distribution.within(bucket).value_or(value);
+      if (!distribution) distribution.emplace(ranks_, pending_);
+      value = distribution->within(bucket).value_or(value);
     } else if (lower == 0 || upper == 0) {
       value = 0;
     }

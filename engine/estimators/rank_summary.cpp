@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "estimators/numeric.hpp"
+#include "tauline/detail/log_histogram.hpp"
 
 namespace tauline::detail {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 constexpr double kSampleSize = 1U << 18U;  // Past this weight, only a sample is sorted.
 constexpr double kThinningRate = 4;        // Times the root of the blocks seen: values per point.
 constexpr double kLargestShare = 1.0 / 768;
+constexpr double kEconomy = 16;
+constexpr double kBlocksBeforeEconomy = 8;
 
 template <class Key>
 void sort_keys(std::vector<Key>& keys) {
@@ -22,6 +25,21 @@ void sort_keys(std::vector<Key>& keys) {
 
 std::size_t power_of_two_within(double wanted, std::size_t most) {
   return std::bit_floor(static_cast<std::size_t>(clamp(wanted, 1, static_cast<double>(most))));
+}
+
+/// Whether pairs of values hardly ever share a bucket; no bucket then holds over an eighth or so.
+bool is_spread_out(std::span<const double> values, std::uint64_t random) {
+  constexpr std::size_t kPairs = 128;
+  const std::size_t mask = std::bit_floor(values.size()) - 1;
+  const std::size_t step = (random >> 32U) | 1U;
+  std::size_t shared = 0;
+  for (std::size_t pair = 0; pair < kPairs; ++pair) {
+    const std::size_t one = random + (pair * step);
+    shared +=
+        static_cast<std::size_t>(LogHistogram::bucket_of(values[one & mask]) ==
+                                 LogHistogram::bucket_of(values[(one + 1 + (pair * 15)) & mask]));
+  }
+  return shared <= 1;
 }
 
 }  // namespace
@@ -40,7 +58,10 @@ void RankSummary::add_thinned(std::span<const double> values, double seen) {
   const auto size = static_cast<double>(values.size());
   const std::size_t per_point =
       power_of_two_within(kThinningRate * std::sqrt(seen / size), values.size());
-  const std::size_t per_pick = power_of_two_within(seen / kSampleSize, per_point);
+  // Only the rank within a bucket is wanted, so the lighter the buckets, the fewer picks will do.
+  const double economy =
+      seen >= kBlocksBeforeEconomy * size && is_spread_out(values, random_.next()) ? kEconomy : 1;
+  const std::size_t per_pick = power_of_two_within(economy * seen / kSampleSize, per_point);
   const std::size_t whole = values.size() / per_point * per_point;
   for (const double value : values.subspan(whole)) add(value, 1);
 
@@ -55,8 +76,8 @@ void RankSummary::add_thinned(std::span<const double> values, double seen) {
     }
     random_ = random;
   }
-  sort_keys(picks);
   const std::size_t stride = per_point / per_pick;
+  if (stride > 1) sort_keys(picks);
   for (std::size_t i = random_.next() & (stride - 1); i < picks.size(); i += stride) {
     add(picks[i], static_cast<double>(per_point));
   }

@@ -60,6 +60,8 @@ inline constexpr double kSurpriseClip = 8;
 inline constexpr double kSignalClip = 100;
 /// The clip doubles with each residual in a row that it cuts; after this many, start afresh.
 inline constexpr double kRunWhenLost = 14;
+/// As many changes of y below this, in scales, mean that the scale came from junk.
+inline constexpr double kCalm = 1e-6;
 
 // Leverages, for each predictor.
 inline constexpr double kFullStep = 6;     // Steps are damped beyond this.

@@ -164,7 +164,7 @@ RowSample::Fits RowSample::fit() const {
   for (const std::size_t i : used) {
     for (std::size_t j = 0; j < predictors_; ++j) x[(j * used.size()) + y.size()] = held.x(i, j);
     y.push_back(y_[i]);
-    own_weights.push_back(held.weight(i));
+    if (keep_ == Keep::kSample) own_weights.push_back(held.weight(i));
   }
   std::erase(weights, 0.0);
   fits.levels = detail::fit_sample(Rows(x.data(), predictors_, 1, y.size(), y, weights), taus_,

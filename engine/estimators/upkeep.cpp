@@ -87,8 +87,4 @@ void widen(Learners& learners) {
   refresh(learners);
 }
 
-bool is_lost(const Learners& learners) {
-  return std::abs(learners.past.run) >= recipe::kRunWhenLost;
-}
-
 }  // namespace tauline::detail

@@ -36,6 +36,8 @@ HWY_INLINE Vector load(const double* from) { return hn::LoadU(kTag, from); }
 HWY_INLINE void store(Vector value, double* to) { hn::StoreU(value, kTag, to); }
 /// The first `count` of values that lie `stride` apart; the other lanes repeat the last of them.
 HWY_INLINE Vector gather(const double* from, std::size_t stride, std::size_t count) {
+  if (count == 1) return all(*from);
+  if (count == kLanes && stride == 1) return load(from);
   return assemble(kTag, [=](std::size_t lane) { return from[std::min(lane, count - 1) * stride]; });
 }
 HWY_INLINE Vector clamp(Vector value, Vector low, Vector high) {
@@ -44,6 +46,12 @@ HWY_INLINE Vector clamp(Vector value, Vector low, Vector high) {
 HWY_INLINE double sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(kTag, value)); }
 HWY_INLINE double min_of(Vector value) { return hn::GetLane(hn::MinOfLanes(kTag, value)); }
 HWY_INLINE double max_of(Vector value) { return hn::GetLane(hn::MaxOfLanes(kTag, value)); }
+
+/// 1 or 0. The compiler would make a branch of a plain comparison, which no predictor can learn.
+HWY_INLINE double is_positive(double value) {
+  const hn::CappedTag<double, 1> one;
+  return hn::GetLane(hn::IfThenElseZero(hn::Set(one, value) > hn::Zero(one), hn::Set(one, 1)));
+}
 
 using detail::clamp;
 

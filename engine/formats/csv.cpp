@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "formats/batch_builder.hpp"
 #include "formats/columns.hpp"
@@ -58,8 +59,13 @@ class CsvDecoder {
   /// The usual field: a number, and then its delimiter or the end of the line.
   bool take_number(double& number, Field::End& end) {
     const char* const last = rest_.data() + rest_.size();
-    auto [at, error] = fast_float::from_chars_advanced(rest_.data(), last, number, options_);
-    if (error != std::errc() || at == last || number != number) return false;
+    if (rest_.size() < 2) return false;
+    // Signs come at random, so a branch on one would often be mispredicted.
+    const auto negative = static_cast<std::size_t>(rest_[0] == '-');
+    if (rest_[negative] < '0' || rest_[negative] > '9') return false;
+    auto [at, error] = fast_float::from_chars_advanced(&rest_[negative], last, number, options_);
+    if (error != std::errc() || at == last) return false;
+    number = std::bit_cast<double>(std::bit_cast<std::uint64_t>(number) | (negative << 63U));
     if (*at == delimiter_) {
       end = Field::End::kDelimiter;
     } else {

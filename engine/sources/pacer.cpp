@@ -64,13 +64,21 @@ class Pacer : public Source {
     return stamps;
   }
 
+  /// The first record's, unless the next two show it to be a stray.
+  [[nodiscard]] std::int64_t starting_time(std::span<const Stamp> stamps) const {
+    if (stamps.size() < 3) return stamps[0].time;
+    const auto [low, high] = std::minmax(stamps[1].time, stamps[2].time);
+    const std::int64_t median = std::clamp(stamps[0].time, low, high);
+    const Seconds apart = Seconds(Duration(std::abs(median - stamps[0].time))) / speed_;
+    return apart < kLongestUnconfirmedWait ? stamps[0].time : median;
+  }
+
   /// A record waits no longer than the one after it, so a stray time holds nothing up.
   Seconds due_of(std::span<const Stamp> stamps) {
     const bool confirmed = stamps.size() > 1 || inputs_.empty();
     const std::int64_t time = std::min(stamps[0].time, stamps[stamps.size() > 1 ? 1 : 0].time);
     if (!first_time_) {
-      first_time_ =
-          stamps.size() > 2 ? std::max(time, std::min(stamps[1].time, stamps[2].time)) : time;
+      first_time_ = starting_time(stamps);
       start_ = Steady::now();
     }
     const Seconds due = Seconds(Duration(time - *first_time_)) / speed_;

@@ -41,6 +41,7 @@ class Forecaster {
   [[nodiscard]] bool warm() const { return !learners_.ensembles.empty(); }
   void forecast_cold(std::span<double> levels) const;
   void add_cold(const Rows& rows, std::size_t row);
+  void drop_oldest();
   void start();
 
   std::size_t predictors_;

@@ -25,7 +25,7 @@ struct QuantileFit {
   std::vector<double> standard_errors;
   /// At 95% confidence. Empty until five records are expected beyond the level.
   std::vector<Interval> intervals;
-  /// The summed pinball loss, plus the ridge penalty.
+  /// The summed pinball loss, plus the ridge penalty. Only exact fits have one; else it is 0.
   double objective = 0;
   /// False if the solver stopped before it had proved the coefficients optimal.
   bool converged = true;
@@ -40,7 +40,7 @@ struct QuantileFit {
                                                      RegressionOptions options = {});
 
 /// The intercept-only fits, which are the sample quantiles; intervals come from the ranks around
-/// each. The objective is not set.
+/// each.
 [[nodiscard]] std::vector<QuantileFit> fit_intercepts(const QuantileSketch& sketch,
                                                       std::span<const double> taus);
 

@@ -27,7 +27,7 @@ struct Quantile {
 /// error in rank to 0.5%. Results do not depend on how values were cut into batches.
 class QuantileSketch {
  public:
-  static constexpr std::size_t kExactValues = 2048;
+  static constexpr std::size_t kExactValues = 1024;
 
   /// A sketch that stays exact, in memory that grows with the distinct values.
   [[nodiscard]] static QuantileSketch unbounded() {

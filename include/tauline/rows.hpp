@@ -49,7 +49,6 @@ class Rows {
   [[nodiscard]] std::size_t size() const { return y_.size(); }
   [[nodiscard]] std::size_t predictors() const { return predictors_; }
   [[nodiscard]] std::size_t row_stride() const { return row_stride_; }
-  [[nodiscard]] std::size_t column_stride() const { return column_stride_; }
   [[nodiscard]] const double& x(std::size_t row, std::size_t column) const {
     return x_[(row * row_stride_) + (column * column_stride_)];
   }

@@ -23,7 +23,9 @@ Eigen::LLT<Eigen::MatrixXd> factor_system(const Problem& problem, const AlignedV
 Eigen::VectorXd least_squares_start(const Problem& problem) {
   AlignedVector weighted(problem.stride());
   std::ranges::transform(problem.y, problem.weight, weighted.begin(), std::multiplies());
-  return factor_system(problem, problem.weight).solve(problem.correlate(weighted));
+  Eigen::VectorXd start = factor_system(problem, problem.weight).solve(problem.correlate(weighted));
+  if (!in_range(start)) start.setZero();
+  return start;
 }
 
 }  // namespace
@@ -61,7 +63,7 @@ Solution interior_point(const Problem& problem, double tau, double tolerance) {
     const double progress = barrier.gap_after(aim()) / gap;
     barrier.linearise(progress * progress * progress * gap / (2 * total), true);
     const Barrier::Reach step = aim();
-    if (!direction.allFinite()) break;
+    if (!in_range(direction)) break;
     barrier.advance(step);
     solution.gamma += step.primal * direction;
   }

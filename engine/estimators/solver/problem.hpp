@@ -84,6 +84,11 @@ struct Solution {
   bool converged = false;
 };
 
+/// False for NaN, and for values so large that residuals could overflow.
+[[nodiscard]] inline bool in_range(const Eigen::VectorXd& gamma) {
+  return (gamma.array().abs() < 1e150).all();
+}
+
 /// Frisch-Newton: Mehrotra's predictor-corrector on the bounded dual. It stops when the duality
 /// gap for each unit of weight is below `tolerance`.
 [[nodiscard]] Solution interior_point(const Problem& problem, double tau, double tolerance);

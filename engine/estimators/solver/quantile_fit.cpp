@@ -31,9 +31,9 @@ Solution lowest_optimum(const Problem& problem, std::span<const double> y, doubl
 
 void add_uncertainty(QuantileFit& fit, const StandardForm& form, const Uncertainty& uncertainty) {
   fit.standard_errors = form.standard_errors(uncertainty.covariance);
-  if (!uncertainty.interval_width) return;
+  if (!uncertainty.fit_for_intervals) return;
   for (std::size_t j = 0; j < fit.coefficients.size(); ++j) {
-    const double reach = saturate(*uncertainty.interval_width * fit.standard_errors[j]);
+    const double reach = saturate(kNormal95 * fit.standard_errors[j]);
     fit.intervals.push_back(
         {saturate(fit.coefficients[j] - reach), saturate(fit.coefficients[j] + reach)});
   }
@@ -58,7 +58,7 @@ std::vector<QuantileFit> fit_sample(const Rows& rows, std::span<const double> ta
     fit.tau = tau;
     fit.coefficients = form.coefficients(solution);
     fit.identified = form.identified();
-    fit.objective = form.objective(fit.coefficients, tau);
+    if (own_weights.empty()) fit.objective = form.objective(fit.coefficients, tau);
     fit.converged = solution.converged;
     if (problem.columns == 0) continue;
     if (const auto uncertainty = estimate_uncertainty(problem, solution, tau, own_weights)) {

@@ -83,12 +83,9 @@ std::optional<Uncertainty> estimate_uncertainty(const Problem& problem, const So
   const Eigen::MatrixXd response =
       curvature.llt().solve(Eigen::MatrixXd::Identity(problem.width(), problem.width()));
 
-  Uncertainty result{response * problem.gram(variances) * response, std::nullopt};
+  Uncertainty result{response * problem.gram(variances) * response};
   if (!result.covariance.allFinite()) return std::nullopt;
-  if (records * std::min(tau, 1 - tau) >= kLeastRecordsBeyond) {
-    // The density is itself an estimate; this is Student's widening to first order.
-    result.interval_width = kNormal95 * (1 + (5 / count));
-  }
+  result.fit_for_intervals = records * std::min(tau, 1 - tau) >= kLeastRecordsBeyond;
   return result;
 }
 

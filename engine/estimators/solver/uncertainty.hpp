@@ -14,8 +14,7 @@ inline constexpr double kLeastRecordsBeyond = 5;
 
 struct Uncertainty {
   Eigen::MatrixXd covariance;  ///< Of gamma.
-  /// Standard errors on each side of a 95% interval; empty if too few records lie beyond the level.
-  std::optional<double> interval_width;
+  bool fit_for_intervals = false;
 };
 
 /// Powell's sandwich. If the rows are a sample, `own_weights` holds the weights that they had in

@@ -119,6 +119,7 @@ class Simplex {
     if (crossings_.empty()) return false;
     const std::size_t last = last_crossing(slope);
     const auto [distance, entering] = crossings_[last];
+    if (!in_range(distance * edge)) return false;
     for (const Crossing& passed : std::span(crossings_).first(last)) {
       signs_[passed.row] = problem_.weight[passed.row] * (signs_[passed.row] > 0 ? tau_ - 1 : tau_);
     }

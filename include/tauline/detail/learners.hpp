@@ -49,10 +49,13 @@ struct RecentPast {
   double volatility = 1;
   double slow_volatility = 1;
   double run = 0;  // How many residuals in a row were clipped, with their sign.
+  double unclipped_y = 0;
+  double calm = 0;  // How many changes of y in a row were nothing beside the scale.
 
   bool operator==(const RecentPast&) const = default;
   void serialize(auto& archive) {
-    archive(y, error, error_before, mean_error, surprise, volatility, slow_volatility, run);
+    archive(y, error, error_before, mean_error, surprise, volatility, slow_volatility, run,
+            unclipped_y, calm);
   }
 };
 

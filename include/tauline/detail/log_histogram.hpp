@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -18,9 +19,14 @@ class LogHistogram {
     double share_below;  ///< How far into the bucket's weight the level falls, from 0 to 1.
   };
 
+  static std::uint64_t bucket_of(double value) {
+    return std::bit_cast<std::uint64_t>(value) >> kBucketShift;
+  }
+
   [[nodiscard]] bool empty() const { return weights_.empty(); }
   void add(double value, double weight);
-  void add(std::span<const double> values);
+  /// `min` and `max` are those of the values.
+  void add(std::span<const double> values, double min, double max);
   void merge(const LogHistogram& other);
   void decay(double factor);
 
@@ -28,11 +34,14 @@ class LogHistogram {
   [[nodiscard]] std::vector<Bucket> locate(std::span<const double> taus) const;
 
   bool operator==(const LogHistogram&) const = default;
-  void serialize(auto& archive) { archive(page_numbers_, weights_); }
+  void serialize(auto& archive) { archive(binades_, page_numbers_, weights_); }
 
  private:
+  static constexpr unsigned kBucketShift = 44;
+
   double* page(std::size_t binade);
 
+  std::vector<std::uint16_t> binades_;       // Of the pages, in rising order.
   std::vector<std::uint16_t> page_numbers_;  // By binade, from 1; 0 where there is no page.
   std::vector<double> weights_;
 };

@@ -36,13 +36,13 @@ struct Preconditioner {
     void serialize(auto& archive) { archive(column, usual, sightings); }
   };
 
-  std::vector<double> centre;    // Padded with zeros to whole vectors, as is the next.
+  std::vector<double> centre;
   std::vector<double> per_unit;  // 0 while the predictor is constant.
   std::vector<Unsettled> unsettled;
   double weight = 0;
   std::vector<double> sums;
   std::vector<double> products;  // The lower triangle, row after row.
-  std::vector<double> inverse;   // Of the covariance; a vector may be read past the last row.
+  std::vector<double> inverse;   // Of the covariance; a few zeros follow the last row.
 };
 
 }  // namespace tauline::detail

@@ -1,0 +1,36 @@
+"""Fixtures that run the real binary, on files and loopback sockets of their own."""
+
+import importlib
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT, Server
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Start servers; each must still be able to stop cleanly at the end."""
+    servers = []
+
+    def start(*flags, **options):
+        servers.append(Server(tmp_path / f"server{len(servers)}.log", flags, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        if server.process.poll() is None:
+            assert server.stop() == 0, server.log()
+        assert "Sanitizer" not in server.log() and "runtime error" not in server.log()
+
+
+@pytest.fixture(scope="session")
+def schema(tmp_path_factory):
+    """The protobuf classes, made from proto/ as a user would."""
+    out = tmp_path_factory.mktemp("schema")
+    protos = ["tauline/v1/ingest.proto", "tauline/v1/snapshot.proto"]
+    subprocess.run(["protoc", "-I", ROOT / "proto", f"--python_out={out}", *protos], check=True)
+    sys.path.insert(0, str(out))
+    ingest = importlib.import_module("tauline.v1.ingest_pb2")
+    ingest.Snapshot = importlib.import_module("tauline.v1.snapshot_pb2").Snapshot
+    return ingest

@@ -1,0 +1,11 @@
+# Without libFuzzer the targets are still compiled, so that they are linted and cannot rot.
+foreach(name stream cells log)
+  if(TAULINE_FUZZERS)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cpp)
+  endif()
+  tauline_configure(fuzz_${name})
+  target_link_libraries(fuzz_${name} PRIVATE tauline_engine)
+endforeach()

@@ -1,0 +1,34 @@
+// Any bytes as a number, a time, a duration and a term.
+#include <stdexcept>
+
+#include "formats/numbers.hpp"
+#include "formats/times.hpp"
+#include "model/durations.hpp"
+#include "model/terms.hpp"
+#include "model/text.hpp"
+#include "tauline/error.hpp"
+
+namespace {
+
+void attempt(auto parse) {
+  try {
+    static_cast<void>(parse());
+  } catch (const tauline::InputError&) {    // NOLINT(bugprone-empty-catch): a refusal is no fault.
+  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using tauline::formats::Decimal;
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  for (const Decimal mark : {Decimal::kUnknown, Decimal::kPoint, Decimal::kComma}) {
+    attempt([&] { return tauline::formats::parse_number(text, mark); });
+  }
+  attempt([&] { return tauline::formats::TimeReader({}).read(text); });
+  attempt([&] { return tauline::model::parse_duration(text); });
+  attempt([&] { return tauline::model::parse_term(text); });
+  if (!tauline::model::is_utf8(tauline::model::in_quotes(text))) std::abort();
+  return 0;
+}

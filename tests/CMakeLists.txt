@@ -35,3 +35,11 @@ foreach(script ${cli_tests})
     ENVIRONMENT "TAULINE=$<TARGET_FILE:tauline>;TAULINE_SHARED_DATA=${TAULINE_SHARED_DATA}"
     LABELS cli TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
+
+add_executable(docs_example ${tauline_SOURCE_DIR}/docs/examples/estimators.cpp)
+tauline_configure(docs_example)
+target_link_libraries(docs_example PRIVATE tauline::engine)
+add_test(NAME docs.example COMMAND docs_example)
+# The simulated slope is 30.
+set_tests_properties(docs.example PROPERTIES
+  PASS_REGULAR_EXPRESSION "median: (29|30)\\..*mean: 3[01]\\..*records: 10000")

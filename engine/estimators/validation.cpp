@@ -84,7 +84,7 @@ std::vector<double> checked_levels(std::vector<double> taus) {
                     percent ? fmt::format("; did you mean {:.12g}?", tau / 100) : ""));
   }
   std::ranges::sort(taus);
-  taus.erase(std::unique(taus.begin(), taus.end()), taus.end());
+  taus.erase(std::ranges::unique(taus).begin(), taus.end());
   if (taus.empty() || taus.size() > kMaxLevels) {
     throw std::invalid_argument(
         fmt::format("{} levels given; the limit is 1 to {}", taus.size(), kMaxLevels));

@@ -50,6 +50,7 @@ void BatchBuilder::set_text(std::size_t input, std::size_t row, std::string_view
     column.numbers[row] = parse_number(text, decimal_).value_or(std::nan(""));
     if (!std::isnan(column.numbers[row])) return;
   } else if (inputs_[input].kind == Input::Kind::kTime) {
+    if (opens_file_ && row == 0) times_.check_first(text);
     column.times[row] = times_.read(text);
     if (column.times[row] != Batch::kNoTime) return;
   }

@@ -21,6 +21,8 @@ class BatchBuilder {
   /// The row being filled.
   [[nodiscard]] std::size_t row() const { return batch_.lines.size(); }
 
+  /// Says that row 0 is the first record of a file.
+  void opens_file() { opens_file_ = true; }
   /// Makes sure that the columns reach to that row; they may move.
   void make_room();
 
@@ -40,6 +42,7 @@ class BatchBuilder {
 
   std::span<const Input> inputs_;
   std::size_t room_;  // Rows.
+  bool opens_file_ = false;
   Decimal decimal_;
   TimeReader times_;
   Batch batch_;

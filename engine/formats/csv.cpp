@@ -27,6 +27,7 @@ class CsvDecoder {
         // Bounded by the bytes too, so that empty lines cannot ask for room in every column.
         builder_(inputs, text.dialect(),
                  std::min(count_line_breaks(rest_), rest_.size() / uses_.size()) + 2) {
+    if (text.opens_file()) builder_.opens_file();
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       Use& use = uses_[require_column(std::span(names_).first(uses_.size()), inputs[input].name)];
       use.inputs.push_back(input);

@@ -58,6 +58,7 @@ std::optional<Header> find_header(std::string_view text, bool complete,
     end = std::min(end, text.size() - 1) + 1;
     const std::string_view line = text.substr(start, end - start);
     if (line.find_first_not_of(" \t\r\n,;") == std::string_view::npos) continue;
+    if (line.starts_with("{\"")) return Header{std::string(line), ',', end, true};
     Candidate candidate = best_reading(line, wanted, delimiter.empty() ? ",\t;|" : delimiter);
     if (candidate.matches == wanted.size())
       return Header{std::string(line), candidate.delimiter, end};

@@ -14,7 +14,8 @@ namespace tauline::formats {
 struct Header {
   std::string line;
   char delimiter;
-  std::size_t end;  ///< Where the records start.
+  std::size_t end;       ///< Where the records start.
+  bool is_json = false;  ///< It is no header: the lines before it were a title above JSON Lines.
 };
 
 /// Finds the first line that names every wanted column, with any usual delimiter or the one given.

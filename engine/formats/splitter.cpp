@@ -75,6 +75,7 @@ bool Splitter::recognise() {
       buffer_[std::min(buffer_.find_first_not_of('\r', line_end), buffer_.size())] != '\n';
   if (lone_returns_) std::ranges::replace(buffer_, '\r', '\n');
   if (dialect_.format() == v1::Dialect::FORMAT_UNSPECIFIED) {
+    format_guessed_ = true;
     const bool json = first != kNowhere && buffer_[first] == '{';
     dialect_.set_format(json ? v1::Dialect::JSON_LINES : v1::Dialect::CSV);
   }
@@ -105,6 +106,11 @@ bool Splitter::read_header() {
   const std::optional<Header> header =
       find_header(buffer_, closed_ || give_up, columns_, dialect_.delimiter());
   if (!header) return false;
+  if (header->is_json && format_guessed_) {
+    dialect_.set_format(v1::Dialect::JSON_LINES);
+    stage_ = Stage::kText;
+    return true;
+  }
   header_ = header->line;
   dialect_.set_delimiter(std::string(1, header->delimiter));
   sniffer_.emplace(*header, columns_);
@@ -139,6 +145,7 @@ std::optional<v1::Frame> Splitter::next_text() {
   *text.mutable_dialect() = dialect_;
   text.set_header(header_);
   text.set_first_line(line_);
+  text.set_opens_file(!std::exchange(opened_, true));
   line_ += count_line_breaks(text.data());
   return frame;
 }

@@ -56,6 +56,8 @@ class Splitter {
   std::string header_;
   std::optional<CsvSniffer> sniffer_;
   std::uint64_t line_ = 1;
+  bool format_guessed_ = false;
+  bool opened_ = false;
   bool closed_ = false;
   bool lone_returns_ = false;  // Lines end in a carriage return alone.
 };

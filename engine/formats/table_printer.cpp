@@ -48,7 +48,7 @@ std::string coefficient(const auto& fit, const std::string& term, int index) {
   if (index >= fit.coefficients_size()) return "-";
   if (std::ranges::find(fit.unidentified(), term) != fit.unidentified().end())
     return "not identified";
-  const std::string value = number(fit.coefficients(index));
+  std::string value = number(fit.coefficients(index));
   if (index >= fit.standard_errors_size()) return value;
   return value + " ± " + number(fit.standard_errors(index), 2);
 }

@@ -18,6 +18,8 @@ namespace tauline::formats {
 namespace {
 
 constexpr std::int64_t kBillion = 1'000'000'000;
+constexpr std::int64_t kDay = 86'400 * kBillion;
+constexpr std::int64_t kExcelDaysBefore1970 = 25'569;
 constexpr std::int64_t kNoTime = Batch::kNoTime;
 
 // Each date may be followed by each time of day, and that by each zone.
@@ -114,14 +116,22 @@ TimeReader::TimeReader(const v1::Dialect& dialect) : order_(dialect.date_order()
     pattern_ = format;
   } else if (format == "s" || format == "ms" || format == "us" || format == "ns") {
     unit_ = model::parse_duration("1" + format).value_or(Duration()).count();
+  } else if (format == "excel") {
+    unit_ = kDay;
   } else if (!format.empty()) {
     throw InputError(
-        fmt::format("--time-format: {} is not s, ms, us, ns or a pattern such as %d.%m.%Y",
+        fmt::format("--time-format: {} is not s, ms, us, ns, excel or a pattern such as %d.%m.%Y",
                     model::in_quotes(format)));
   }
 }
 
 std::int64_t TimeReader::from_epoch(std::int64_t whole, std::int64_t billionths) const {
+  if (unit_ == kDay) {
+    if (whole < 61 || whole > kExcelDaysBefore1970 + (model::kFarthestTime / kDay)) return kNoTime;
+    // A fraction of a day cannot spell most seconds exactly.
+    const std::int64_t milliseconds = ((billionths * 86'400) + 500'000) / 1'000'000;
+    return ((whole - kExcelDaysBefore1970) * kDay) + (milliseconds * 1'000'000);
+  }
   std::int64_t unit = unit_;
   if (unit == 0) {
     unit = kBillion;
@@ -143,6 +153,17 @@ std::int64_t TimeReader::from_epoch(double value) const {
   std::string_view fraction(std::find(digits.cbegin(), end, '.'), end);
   return from_epoch(static_cast<std::int64_t>(value),
                     take_billionths(fraction) * (value < 0 ? -1 : 1));
+}
+
+void TimeReader::check_first(std::string_view cell) const {
+  constexpr double kExcel1990 = 32'874;
+  constexpr double kExcel2050 = 54'789;
+  if (unit_ != 0 || !pattern_.empty() || leading_digits(cell) != 5) return;
+  const double value = parse_number(cell, Decimal::kUnknown).value_or(0);
+  if (value < kExcel1990 || value > kExcel2050) return;
+  throw InputError(fmt::format(
+      "{} could be seconds or a spreadsheet's date; give --time-format s or --time-format excel",
+      model::in_quotes(cell)));
 }
 
 std::int64_t TimeReader::read(std::string_view cell) {

@@ -16,6 +16,8 @@ class TimeReader {
   explicit TimeReader(const v1::Dialect& dialect);
 
   [[nodiscard]] std::int64_t read(std::string_view cell);
+  /// Throws InputError if a file's first time could as well be a spreadsheet's count of days.
+  void check_first(std::string_view cell) const;
   /// Seconds, milliseconds, microseconds or nanoseconds, told apart by size.
   [[nodiscard]] std::int64_t from_epoch(std::int64_t whole, std::int64_t billionths = 0) const;
   [[nodiscard]] std::int64_t from_epoch(double value) const;

@@ -8,6 +8,21 @@
 #include "model/text.hpp"
 
 namespace tauline::model {
+namespace {
+
+std::string name_of(const Plan& plan, const Layout& layout, std::size_t term,
+                    std::span<const std::string_view> levels, std::size_t part) {
+  std::string text;
+  for (const std::size_t f : plan.terms[term]) {
+    text += (text.empty() ? "" : ":") + plan.factors[f].name;
+    if (layout.categories[f]) text.append("=").append(levels[f]);
+    if (plan.factors[f].harmonics == 0) continue;
+    text += fmt::format(".{}{}", part % 2 == 0 ? "sin" : "cos", (part / 2) + 1);
+  }
+  return text;
+}
+
+}  // namespace
 
 Layout::Layout(const Plan& plan, const std::vector<bool>& is_category) : categories(is_category) {
   for (const std::vector<std::size_t>& factors : plan.terms) {
@@ -108,6 +123,24 @@ std::optional<std::string> Design::extend(const Plan& plan, const Layout& layout
   return std::nullopt;
 }
 
+std::string Design::near_miss(const Plan& plan, const Records& records, Row row) const {
+  const auto bare = [](std::string_view text) {
+    return text.substr(0, text.find_last_not_of(".,;!") + 1);
+  };
+  for (std::size_t f = 0; f < levels_.size(); ++f) {
+    if (levels_[f].empty()) continue;
+    const std::string_view level = records.factors[f].levels[row];
+    if (std::ranges::find(levels_[f], level) != levels_[f].end()) continue;
+    for (const std::string& known : levels_[f]) {
+      if (!same_ignoring_case(bare(known), bare(level))) continue;
+      return fmt::format("line {}: {} and {} are spelled differently, so they are two levels of {}",
+                         records.lines[row], in_quotes(known), in_quotes(level),
+                         in_quotes(plan.factors[f].column));
+    }
+  }
+  return {};
+}
+
 Design::Levels Design::levels_of(const Layout& layout, std::size_t term, const Cell& cell) const {
   Levels levels(levels_.size());
   for (std::size_t c = 0; c < cell.levels.size(); ++c) {
@@ -168,15 +201,7 @@ std::vector<Design::Name> Design::names(const Plan& plan, const Layout& layout) 
   std::vector<Name> names;
   const auto name_cell = [&](std::size_t term, const Levels& levels, std::size_t first_column) {
     for (std::size_t part = 0; part < layout.terms[term].parts; ++part) {
-      std::string text;
-      for (const std::size_t f : plan.terms[term]) {
-        text += (text.empty() ? "" : ":") + plan.factors[f].name;
-        if (layout.categories[f]) text.append("=").append(levels[f]);
-        if (plan.factors[f].harmonics > 0) {
-          text += fmt::format(".{}{}", part % 2 == 0 ? "sin" : "cos", (part / 2) + 1);
-        }
-      }
-      names.push_back({std::move(text), first_column + part});
+      names.push_back({name_of(plan, layout, term, levels, part), first_column + part});
     }
   };
   for (std::size_t t = 0; t < layout.terms.size(); ++t) {

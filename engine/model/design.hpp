@@ -46,11 +46,14 @@ class Design {
 
   /// Finds the row's cell in each term that has a category, and writes its first column, or kNone,
   /// to `first_columns`. Returns false, having changed nothing, if that needs a new cell.
-  bool find(const Layout& layout, const Records& records, Row row,
-            std::span<std::uint32_t> first_columns) const;
+  [[nodiscard]] bool find(const Layout& layout, const Records& records, Row row,
+                          std::span<std::uint32_t> first_columns) const;
   /// Adds the row's levels and cells. If that would pass a limit, adds nothing and says which.
   [[nodiscard]] std::optional<std::string> extend(const Plan& plan, const Layout& layout,
                                                   const Records& records, Row row);
+
+  /// Warns if one of the row's levels is new, and spelled almost like another. Otherwise empty.
+  [[nodiscard]] std::string near_miss(const Plan& plan, const Records& records, Row row) const;
 
   /// Adds the other's levels and cells, and returns the map from its columns to these. Throws
   /// std::invalid_argument if together they pass a limit.

@@ -151,6 +151,7 @@ class Pipeline::Intake {
     std::size_t accepted = sorted.size();
     std::multimap<Row, View> closed;
     for (Group& group : groups_) {
+      if (!group.remarks.notice.empty()) outcome_.notice = std::move(group.remarks.notice);
       accepted -= group.remarks.rejections.size();
       for (auto& [row, rejection] : group.remarks.rejections) {
         refused_.push_back(row);
@@ -212,7 +213,7 @@ Outcome Pipeline::add(const Batch& batch) {
   }
   update_layout();
   Outcome outcome = Intake(*this, batch).run();
-  outcome.notice = std::move(notice);
+  if (!notice.empty()) outcome.notice = std::move(notice);
   if (outcome.accepted > 0) idle_until_ = kNoWindow;
   return outcome;
 }

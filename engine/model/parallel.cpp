@@ -33,7 +33,8 @@ class Job {
     }
     const std::lock_guard lock(mutex_);
     if (failure) failure_ = std::move(failure);
-    if ((done_ += done) == count_) finished_.notify_one();
+    done_ += done;
+    if (done_ == count_) finished_.notify_one();
   }
 
   void wait() {

@@ -209,7 +209,7 @@ Records::FactorValues Records::cycle(const Factor& factor, const Input& input,
   }
   FactorValues values;
   for (std::size_t part = 0; part < 2 * factor.harmonics; ++part) {
-    values.parts.push_back(std::span(waves).subspan(part * size, size));
+    values.parts.emplace_back(waves.data() + (part * size), size);
   }
   return values;
 }

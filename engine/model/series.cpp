@@ -126,11 +126,12 @@ void Series::add_singly(const Course& course, std::span<const Row> rows, Remarks
     std::optional<Rejection> refusal = timeline_.refuse(plan, time);
     if (!refusal && layout.has_categories && !identity_->design.find(layout, records, row, cells)) {
       end_run();
+      if (remarks.notice.empty()) remarks.notice = identity_->design.near_miss(plan, records, row);
       if (auto limit = identity_.edit().design.extend(plan, layout, records, row)) {
         refusal = {0, Reason::kTooManyLevels, *std::move(limit)};
       } else {
         widen(plan, identity_->design.columns(layout));
-        identity_->design.find(layout, records, row, cells);
+        static_cast<void>(identity_->design.find(layout, records, row, cells));
       }
     }
     if (refusal) {

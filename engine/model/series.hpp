@@ -30,6 +30,7 @@ struct Course {
 struct Remarks {
   std::vector<std::pair<Row, Rejection>> rejections;
   std::vector<std::pair<Row, WindowPanes>> closed;
+  std::string notice;
 };
 
 /// The estimators of one key. A copy is cheap, as it shares the summaries.

@@ -137,7 +137,7 @@ std::vector<std::string> split_outside_brackets(std::string_view text, char sepa
 std::vector<Factor> parse_term(std::string_view term) {
   if (term.size() > kLongestTerm) refuse(term, "the term is over 512 bytes long");
   // An unclosed bracket would swallow the separator.
-  if (split_outside_brackets(std::string(term) + ":", ':').back() != "") {
+  if (!split_outside_brackets(std::string(term) + ":", ':').back().empty()) {
     refuse(term, "a bracket or backtick is not closed");
   }
   std::vector<Factor> factors;

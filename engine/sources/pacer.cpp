@@ -97,6 +97,7 @@ class Pacer : public Source {
       if (!frame.has_text()) return;
       pieces_.back().frame.mutable_text()->set_data(data.substr(start, until - start));
       frame.mutable_text()->set_first_line(line);
+      frame.mutable_text()->clear_opens_file();
       start = until;
     };
     for (std::size_t i = 0; i < stamps.size(); ++i) {

@@ -31,9 +31,9 @@ class File {
   [[nodiscard]] std::uint64_t size() const;
 
   /// Returns what one read gives: 0 only at the end.
-  std::size_t read_some(std::span<char> room) const;
+  [[nodiscard]] std::size_t read_some(std::span<char> room) const;
   /// Fills `room` unless the file ends first.
-  std::size_t read(std::span<char> room) const;
+  [[nodiscard]] std::size_t read(std::span<char> room) const;
   void write(std::string_view bytes) const;
   void seek(std::uint64_t offset) const;
   void truncate(std::uint64_t size) const;

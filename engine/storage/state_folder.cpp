@@ -24,7 +24,7 @@ void cut_off(const LogReader::TornTail& tail) {
   const File segment(tail.path, O_RDWR);
   std::string bytes(segment.size() - tail.offset, '\0');
   segment.seek(tail.offset);
-  segment.read(bytes);
+  bytes.resize(segment.read(bytes));
   const File kept(tail.path.string() + ".torn", O_WRONLY | O_CREAT | O_TRUNC);
   kept.write(bytes);
   kept.sync();

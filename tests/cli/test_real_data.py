@@ -23,7 +23,7 @@ LM_DIGITS = {
     "Wampler4": 8.1,
     "Wampler5": 6.1,
     "NoInt1": 14.7,
-    "NoInt2": 15.0,
+    "NoInt2": 15.4,
 }
 QUANTREG = """
 d <- as.matrix(read.csv(commandArgs(TRUE)[1])); x <- cbind(1, scale(d[, -1]))

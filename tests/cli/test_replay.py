@@ -85,6 +85,11 @@ def test_bad_records_are_reported_by_line_at_a_limited_rate():
     assert "1 accepted, 5000 rejected: 5000 not_finite" in done.stdout
 
 
+def test_levels_spelled_almost_alike_get_a_warning():
+    done = run("replay", "-", "--y", "y", "--x", "verb", input="y,verb\n1,GET\n2,get\n")
+    assert "line 3: 'GET' and 'get'" in done.stderr
+
+
 def test_strict_stops_at_the_first_bad_record():
     done = run("replay", "-", "--y", "y", "--strict", input="y\n1\nx\nz\n", status=1)
     assert "line 3" in done.stderr and "line 4" not in done.stderr and not done.stdout

@@ -58,6 +58,10 @@ TEST(Text, ReadsNestedFieldsByDottedPath) {
   EXPECT_EQ(snapshot.series(0).key().at("pm2.5"), "3");
 }
 
+TEST(Text, FindsJsonLinesUnderAComment) {
+  EXPECT_EQ(snapshot_of({.y = "y"}, "# exported\n{\"y\":4}\n").series(0).max(), 4);
+}
+
 TEST(Text, NeedsNoHeaderForOneColumnOfNumbers) {
   const v1::Snapshot snapshot = snapshot_of({.y = "y", .taus = {0.5}}, "NaN\n1\n2\n3\n");
   EXPECT_EQ(snapshot.accepted(), 3);
@@ -168,6 +172,10 @@ TEST(Times, AsksWhenADateCanBeReadTwoWays) {
   const Model model{.y = "y", .time = "t", .window = std::chrono::days(1)};
   EXPECT_THAT([&] { snapshot_of(model, "t,y\n01/02/2024,1\n"); }, throws("--date-order"));
   EXPECT_THAT([&] { snapshot_of(model, "t,y\n20240102,1\n"); }, throws("--time-format"));
+  EXPECT_THAT([&] { snapshot_of(model, "t,y\n45371.5,1\n"); }, throws("--time-format excel"));
+  v1::Dialect excel;
+  excel.set_time_format("excel");
+  EXPECT_EQ(formats::TimeReader(excel).read("45371.6046875"), 1'710'945'045'000'000'000);
   Engine engine(model);
   EXPECT_EQ(
       windows_of(engine, "t,y\n01/02/2024,1\n13/02/2024,1\n").front().window().start().seconds(),

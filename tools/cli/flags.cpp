@@ -123,7 +123,7 @@ Flags add_input_flags(CLI::App* command, Arguments& arguments) {
       [&dialect](std::size_t choice) {
         dialect.set_date_order(choice == 0 ? v1::Dialect::DAY_FIRST : v1::Dialect::MONTH_FIRST);
       });
-  flags.add("--time-format", "FORMAT", "s, ms, us, ns or a strftime pattern",
+  flags.add("--time-format", "FORMAT", "s, ms, us, ns, excel or a strftime pattern",
             [&dialect](Text text) {
               dialect.set_time_format(text);
               static_cast<void>(formats::TimeReader(dialect));

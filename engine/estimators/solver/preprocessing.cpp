@@ -53,7 +53,10 @@ std::vector<std::size_t> draw(const Problem& problem, const AlignedVector& lengt
     const double size = problem.weight[i] * lengths[i];
     if (size >= spacing) {
       chosen.push_back(i);
-    } else if ((until_next -= size) < 0) {
+      continue;
+    }
+    until_next -= size;
+    if (until_next < 0) {
       chosen.push_back(i);
       until_next += spacing * (0.5 + random.uniform());
     }

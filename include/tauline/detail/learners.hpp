@@ -73,6 +73,7 @@ struct Pace {
 
 /// The forecaster's state once it has warmed up. It works on (y - origin) / unit.
 struct Learners {
+  PerLearner signal_squares;  // The centre's signals, then the levels'.
   double origin = 0;
   double unit = 1;
   std::uint64_t age = 0;
@@ -82,7 +83,6 @@ struct Learners {
   double reach = 0;  // The leverage, for each predictor, out to which slopes are trusted.
   Pace pace;
   RecentPast past;
-  PerLearner signal_squares;  // The centre's signals, then the levels'.
   Preconditioner preconditioner;
   std::vector<Ensemble> ensembles;  // The centre, then each level.
   std::vector<PerLearner> slopes;   // Ensemble after ensemble.

@@ -44,6 +44,7 @@ std::vector<double> Forecaster::forecast(std::span<const double> x) const {
 
 void Forecaster::add_cold(const Rows& rows, std::size_t row) {
   if (rows.weight(row) == 0) return;
+  if (first_y_.size() > 1) first_x_.reserve(kWarmUp * predictors_);
   for (std::size_t j = 0; j < predictors_; ++j) first_x_.push_back(rows.x(row, j));
   first_y_.push_back(rows.y()[row]);
   if (first_y_.size() == kWarmUp) start();

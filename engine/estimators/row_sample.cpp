@@ -36,19 +36,27 @@ RowSample::RowSample(std::size_t predictors, std::vector<double> taus, Regressio
 }
 
 double RowSample::priority(std::size_t row) const {
-  return rows().weight(row) * draws_[row].importance * draws_[row].luck;
+  return rows().weight(row) * importances_[row] * lucks_[row];
+}
+
+float RowSample::draw_luck() { return 1 / static_cast<float>(random_.uniform()); }
+
+void RowSample::draw_missing_luck() {
+  while (lucks_.size() < size()) lucks_.push_back(draw_luck());
 }
 
 void RowSample::make_room(std::size_t rows) {
   if (rows <= y_.capacity()) return;
   // Doubling would waste too much across many small series.
-  rows += keep_ == Keep::kEverything ? rows : std::max<std::size_t>(rows / 8, 3);
+  rows += keep_ == Keep::kEverything
+              ? rows
+              : std::max<std::size_t>(size() / (size() < kAlwaysExact ? 24 : 4), 3);
   x_.reserve(rows * predictors_);
   y_.reserve(rows);
-  draws_.reserve(rows);
+  importances_.reserve(rows);
 }
 
-void RowSample::append(const Rows& rows, std::size_t row, Draw draw) {
+void RowSample::append(const Rows& rows, std::size_t row, float importance) {
   make_room(size() + 1);
   if (rows.weight(row) != 1 || !weights_.empty()) {
     weights_.resize(size(), 1);
@@ -56,7 +64,7 @@ void RowSample::append(const Rows& rows, std::size_t row, Draw draw) {
   }
   for (std::size_t j = 0; j < predictors_; ++j) x_.push_back(rows.x(row, j));
   y_.push_back(rows.y()[row]);
-  draws_.push_back(draw);
+  importances_.push_back(importance);
 }
 
 void RowSample::add(const Rows& rows, std::span<const double> importances) {
@@ -68,15 +76,20 @@ void RowSample::add(const Rows& rows, std::span<const double> importances) {
   make_room(std::min(full, size() + rows.size()));
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows.weight(i) == 0) continue;
-    const double importance = importances.empty() ? 1 : detail::clamp(importances[i], 1e-6, 1e12);
-    const Draw draw{static_cast<float>(importance), 1 / static_cast<float>(random_.uniform())};
-    if (rows.weight(i) * draw.importance * draw.luck <= threshold_) continue;
-    append(rows, i, draw);
+    const auto importance =
+        static_cast<float>(importances.empty() ? 1 : detail::clamp(importances[i], 1e-6, 1e12));
+    if (!complete()) {
+      const float luck = draw_luck();
+      if (rows.weight(i) * importance * luck <= threshold_) continue;
+      lucks_.push_back(luck);
+    }
+    append(rows, i, importance);
     if (size() >= full) trim();
   }
 }
 
 void RowSample::keep_above(double threshold) {
+  draw_missing_luck();
   threshold_ = threshold;
   std::size_t kept = 0;
   for (std::size_t i = 0; i < size(); ++i) {
@@ -86,15 +99,18 @@ void RowSample::keep_above(double threshold) {
     }
     if (!weights_.empty()) weights_[kept] = weights_[i];
     y_[kept] = y_[i];
-    draws_[kept++] = draws_[i];
+    importances_[kept] = importances_[i];
+    lucks_[kept++] = lucks_[i];
   }
   x_.resize(kept * predictors_);
   y_.resize(kept);
-  draws_.resize(kept);
+  importances_.resize(kept);
+  lucks_.resize(kept);
   if (!weights_.empty()) weights_.resize(kept);
 }
 
 void RowSample::trim() {
+  draw_missing_luck();
   std::vector<double> priorities(size());
   for (std::size_t i = 0; i < size(); ++i) priorities[i] = priority(i);
   const auto first_dropped = priorities.begin() + static_cast<std::ptrdiff_t>(capacity());
@@ -108,9 +124,13 @@ void RowSample::merge(const RowSample& other) {
     throw std::invalid_argument("cannot merge samples of different predictors, levels or options");
   }
   if (other.threshold_ > threshold_) keep_above(other.threshold_);
+  draw_missing_luck();
   make_room(size() + other.size());
   for (std::size_t i = 0; i < other.size(); ++i) {
-    if (other.priority(i) > threshold_) append(other.rows(), i, other.draws_[i]);
+    const float luck = i < other.lucks_.size() ? other.lucks_[i] : draw_luck();
+    if (other.rows().weight(i) * other.importances_[i] * luck <= threshold_) continue;
+    append(other.rows(), i, other.importances_[i]);
+    lucks_.push_back(luck);
   }
   if (size() >= capacity() * 5 / 4) trim();
 }
@@ -142,7 +162,7 @@ RowSample::Fits RowSample::fit() const {
   std::vector<double> weights(size());
   double heaviest = 0;
   for (std::size_t i = 0; i < size(); ++i) {
-    weights[i] = std::max(held.weight(i), threshold_ / draws_[i].importance);
+    weights[i] = std::max(held.weight(i), threshold_ / importances_[i]);
     heaviest = std::max(heaviest, weights[i]);
   }
   for (double& weight : weights) {

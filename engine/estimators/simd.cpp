@@ -14,15 +14,17 @@ std::string_view simd_path() {
 }
 
 void limit_simd_path(std::string_view name) {
-  if (name == "avx512") {
-    hwy::DisableTargets(0);
-  } else if (name == "avx2") {
-    hwy::DisableTargets(HWY_AVX3_DL | HWY_AVX3);
+  std::int64_t excluded = 0;
+  if (name == "avx2") {
+    excluded = HWY_AVX3_DL | HWY_AVX3;
   } else if (name == "baseline") {
-    hwy::DisableTargets(HWY_AVX3_DL | HWY_AVX3 | HWY_AVX2);
-  } else {
+    excluded = HWY_AVX3_DL | HWY_AVX3 | HWY_AVX2;
+  } else if (name != "avx512") {
     throw std::invalid_argument("'" + std::string(name) + "' is not avx512, avx2 or baseline");
   }
+  // In Highway 1.0 the next call of SupportedTargets() undoes DisableTargets(); this one lasts.
+  hwy::SetSupportedTargetsForTest(0);
+  hwy::SetSupportedTargetsForTest(hwy::SupportedTargets() & ~excluded);
 }
 
 }  // namespace tauline

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "model/durations.hpp"
+#include "model/parallel.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -33,23 +34,13 @@ void append_number(double value, std::string& out) {
   out.append(digits.data(), static_cast<std::size_t>(end - digits.data()));
 }
 
-}  // namespace
-
-std::string forecast_header(const model::Plan& plan) {
-  std::string header;
-  for (const std::string& column : plan.model.by) append_text(column, header);
-  header += plan.time || plan.needs_time() ? "time,y," : "y,";
-  for (const double tau : plan.model.taus) header += fmt::format("q{},", tau);
-  return header + "mean,outside\n";
-}
-
-void append_forecasts(const model::Plan& plan, const Batch& batch, const Forecasts& forecasts,
-                      std::string& out) {
+void append_rows(const model::Plan& plan, const Batch& batch, const Forecasts& forecasts,
+                 std::size_t first, std::size_t last, std::string& out) {
   constexpr std::array<std::string_view, 3> kSides = {"\n", "below\n", "above\n"};
-  const double* quantile = forecasts.quantiles.data();
+  const double* quantile = forecasts.quantiles.data() + (first * plan.model.taus.size());
   std::int64_t last_time = Batch::kNoTime;
   std::string time_text;
-  for (std::size_t i = 0; i < forecasts.rows.size(); ++i) {
+  for (std::size_t i = first; i < last; ++i) {
     const std::size_t row = forecasts.rows[i];
     for (const std::size_t key : plan.keys) append_text(batch.columns[key].texts[row], out);
     if (plan.time || plan.needs_time()) {
@@ -63,6 +54,30 @@ void append_forecasts(const model::Plan& plan, const Batch& batch, const Forecas
     append_number(forecasts.means[i], out);
     out += kSides.at(static_cast<std::size_t>(forecasts.sides[i]));
   }
+}
+
+}  // namespace
+
+std::string forecast_header(const model::Plan& plan) {
+  std::string header;
+  for (const std::string& column : plan.model.by) append_text(column, header);
+  header += plan.time || plan.needs_time() ? "time,y," : "y,";
+  for (const double tau : plan.model.taus) header += fmt::format("q{},", tau);
+  return header + "mean,outside\n";
+}
+
+void append_forecasts(const model::Plan& plan, const Batch& batch, const Forecasts& forecasts,
+                      std::size_t threads, std::string& out) {
+  constexpr std::size_t kRowsAtOnce = 256;
+  const std::size_t size = forecasts.rows.size();
+  std::vector<std::string> parts((size + kRowsAtOnce - 1) / kRowsAtOnce);
+  model::parallel_for(parts.size(), threads, [&](std::size_t part) {
+    std::string text;
+    append_rows(plan, batch, forecasts, part * kRowsAtOnce,
+                std::min(size, (part + 1) * kRowsAtOnce), text);
+    parts[part] = std::move(text);
+  });
+  for (const std::string& part : parts) out += part;
 }
 
 }  // namespace tauline::formats

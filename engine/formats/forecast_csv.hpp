@@ -11,6 +11,6 @@ namespace tauline::formats {
 
 [[nodiscard]] std::string forecast_header(const model::Plan& plan);
 void append_forecasts(const model::Plan& plan, const Batch& batch, const Forecasts& forecasts,
-                      std::string& out);
+                      std::size_t threads, std::string& out);
 
 }  // namespace tauline::formats

@@ -1,5 +1,6 @@
 #include "formats/numbers.hpp"
 
+#include <absl/strings/ascii.h>
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
 
@@ -62,6 +63,7 @@ std::optional<double> parse_number(std::string_view cell, Decimal mark) {
   if (model::same_ignoring_case(cell, "false")) return 0;
   if (std::ranges::none_of(cell, is_digit))
     return parse_plain(cell.substr(cell.starts_with('+') ? 1 : 0));
+  if (absl::ascii_isalpha(static_cast<unsigned char>(cell[0]))) return std::nullopt;
   const std::optional<double> with_point = parse_with(cell, '.');
   const std::optional<double> with_comma = parse_with(cell, ',');
   if (mark == Decimal::kPoint) return with_point;

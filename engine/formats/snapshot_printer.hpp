@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/json.hpp"
 #include "tauline/v1/snapshot.pb.h"
 
 namespace tauline::formats {
@@ -28,8 +29,5 @@ class SnapshotPrinter {
 // `totals` is the snapshot without its series.
 [[nodiscard]] std::unique_ptr<SnapshotPrinter> json_printer(const v1::Snapshot& totals, Sink sink);
 [[nodiscard]] std::unique_ptr<SnapshotPrinter> table_printer(const v1::Snapshot& totals, Sink sink);
-
-/// The protobuf JSON mapping, with the proto's own field names and zeros printed.
-[[nodiscard]] std::string to_json(const google::protobuf::Message& message);
 
 }  // namespace tauline::formats

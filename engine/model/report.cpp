@@ -45,12 +45,12 @@ void fill_fit(const Terms& terms, const auto& fit, auto& out) {
   }
 }
 
-void report_regressions(const Capture& capture, const Summary& summary, const Terms& terms,
-                        v1::Series& out) {
+void report_regressions(const Capture& capture, const Summary& summary,
+                        const QuantileSketch& sketch, const Terms& terms, v1::Series& out) {
   const std::vector<double>& taus = capture.plan->model.taus;
   RowSample::Fits fits = summary.sample().fit();
   if (!capture.plan->has_predictors() && !capture.options.exact) {
-    fits.levels = fit_intercepts(summary.sketch(), taus);
+    fits.levels = fit_intercepts(sketch, taus);
   }
   out.set_sample_size(capture.plan->has_predictors() ? summary.sample().size() : summary.count());
   out.set_set_aside(fits.set_aside);
@@ -73,9 +73,8 @@ void report_regressions(const Capture& capture, const Summary& summary, const Te
   }
 }
 
-void report_least_squares(const Plan& plan, const Summary& summary, const Terms& terms,
-                          v1::Series& out) {
-  const std::optional<LeastSquaresFit> fit = summary.least_squares(plan).fit();
+void report_least_squares(const LeastSquares& estimator, const Terms& terms, v1::Series& out) {
+  const std::optional<LeastSquaresFit> fit = estimator.fit();
   if (!fit) return;
   v1::LeastSquares& least_squares = *out.mutable_least_squares();
   fill_fit(terms, *fit, least_squares);
@@ -161,9 +160,10 @@ v1::Series report(const Capture& capture, const View& view) {
   series.set_count(summary.count());
   if (!capture.options.exact) report_exceedances(summary, *series.mutable_exceedances());
   if (summary.count() == 0) return series;
-  report_quantiles(plan, summary.sketch(), series);
-  report_regressions(capture, summary, terms, series);
-  report_least_squares(plan, summary, terms, series);
+  const Shared<Summary::Totals> totals = summary.totals(plan);
+  report_quantiles(plan, totals->sketch, series);
+  report_regressions(capture, summary, totals->sketch, terms, series);
+  report_least_squares(totals->least_squares, terms, series);
   return series;
 }
 

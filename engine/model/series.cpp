@@ -87,7 +87,8 @@ Series::Series(const Plan& plan, const Layout& layout, std::string key)
     : identity_(Identity{std::move(key), {}}),
       lags_(plan.longest_lag > 0 ? plan.factors.size() : 0),
       forecaster_(layout.fixed_columns, plan.model.taus) {
-  if (plan.windowed()) running_mean_.emplace(layout.fixed_columns, plan.model.regression);
+  if (plan.windowed())
+    running_mean_.emplace(LeastSquares(layout.fixed_columns, plan.model.regression));
 }
 
 std::size_t Series::room_in_run(const Plan& plan) const {
@@ -160,7 +161,7 @@ void Series::enter(const Course& course, Row row, Remarks& remarks) {
   for (WindowPanes& window : closed) remarks.closed.emplace_back(row, std::move(window));
   if (running_mean_ && steps > 0) {
     const double windows = static_cast<double>(steps) / static_cast<double>(plan.steps());
-    running_mean_->decay(std::exp(-std::min(windows, 1.0)));
+    running_mean_->edit().decay(std::exp(-std::min(windows, 1.0)));
   }
 }
 
@@ -168,7 +169,7 @@ void Series::widen(const Plan& plan, std::size_t columns) {
   if (columns == forecaster_.predictors()) return;
   const ColumnMap map = ColumnMap::widening(forecaster_.predictors(), columns);
   for (Pane& pane : timeline_.panes()) pane.summary.edit().remap(plan, map);
-  if (running_mean_) running_mean_->remap(map);
+  if (running_mean_) running_mean_->edit().remap(map);
   while (forecaster_.predictors() < columns) forecaster_.widen();
 }
 
@@ -249,8 +250,8 @@ void Series::learn(const Course& course, std::span<const Row> rows,
   }
   Lesson for_pane = lesson;
   if (running_mean_ && !lesson.forecasts.empty()) {
-    lesson.means.empty() ? running_mean_->add(lesson.rows)
-                         : running_mean_->forecast_and_add(lesson.rows, lesson.means);
+    lesson.means.empty() ? running_mean_->edit().add(lesson.rows)
+                         : running_mean_->edit().forecast_and_add(lesson.rows, lesson.means);
     for_pane.means = {};
   } else if (timeline_.waiting(plan)) {
     timeline_.panes()[0].summary.edit().forecast_means(plan, lesson);

@@ -78,7 +78,7 @@ class Series {
   std::uint64_t count_ = 0;
   std::vector<std::vector<double>> lags_;  // By factor; rings indexed by the count.
   Forecaster forecaster_;
-  std::optional<LeastSquares> running_mean_;  // Carries the mean forecast across windows.
+  std::optional<Shared<LeastSquares>> running_mean_;  // Carries the mean forecast across windows.
   Timeline timeline_;
 };
 

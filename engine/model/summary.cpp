@@ -8,7 +8,7 @@ namespace tauline::model {
 namespace {
 
 constexpr std::size_t kLatest = 4;
-constexpr std::size_t kRowsBeforeLeastSquares = 256;
+constexpr std::size_t kRowsBeforeTotals = 256;
 
 template <class Value>
 std::span<Value> part_of(std::span<Value> all, std::size_t first, std::size_t count) {
@@ -31,6 +31,7 @@ void note_exceedances(const Lesson& lesson, Forecasts::Side side, Summary::Tail&
                       tail.latest.end() - static_cast<std::ptrdiff_t>(kLatest - fresh));
   }
   std::size_t place = tail.latest.size() + fresh;
+  tail.latest.reserve(kLatest);
   tail.latest.resize(place);
   for (std::size_t i = lesson.rows.size(), left = fresh; left > 0;) {
     if (lesson.sides[--i] != side) continue;
@@ -63,34 +64,36 @@ Lesson Lesson::slice(std::size_t first, std::size_t count) const {
 }
 
 Summary::Summary(const Plan& plan, std::size_t predictors, bool exact)
-    : sketch_(exact ? QuantileSketch::unbounded() : QuantileSketch()),
-      sample_(predictors, plan.model.taus, plan.model.regression,
+    : sample_(predictors, plan.model.taus, plan.model.regression,
               exact ? RowSample::Keep::kEverything : RowSample::Keep::kSample),
       scores_(exact ? 0 : plan.model.taus.size()) {}
 
-LeastSquares Summary::least_squares(const Plan& plan) const {
-  if (least_squares_) return *least_squares_;
-  LeastSquares built(sample_.predictors(), plan.model.regression);
-  built.add(sample_.rows());
-  return built;
+Shared<Summary::Totals> Summary::totals(const Plan& plan) const {
+  if (totals_) return *totals_;
+  Totals built{exact() ? QuantileSketch::unbounded() : QuantileSketch(),
+               LeastSquares(sample_.predictors(), plan.model.regression)};
+  built.sketch.add(sample_.rows().y(), sample_.rows().weights());
+  built.least_squares.add(sample_.rows());
+  return Shared(std::move(built));
 }
 
-LeastSquares& Summary::edit_least_squares(const Plan& plan) {
-  if (!least_squares_) least_squares_ = least_squares(plan);
-  return *least_squares_;
+Summary::Totals& Summary::edit_totals(const Plan& plan) {
+  if (!totals_) totals_ = totals(plan);
+  return totals_->edit();
 }
 
 void Summary::add(const Plan& plan, const Lesson& lesson) {
   const Rows& rows = lesson.rows;
   count_ += rows.size();
-  sketch_.add(rows.y(), rows.weights());
-  if (!lesson.has_predictors) return;
   // Without predictors the sketch is the regression, save that it has no objective to report.
-  const bool sampled = plan.has_predictors() || scores_.empty();
-  if (!lesson.means.empty()) {
-    edit_least_squares(plan).forecast_and_add(rows, lesson.means);
-  } else if (least_squares_ || !sampled || sample_.size() + rows.size() > kRowsBeforeLeastSquares) {
-    edit_least_squares(plan).add(rows);
+  const bool sampled = lesson.has_predictors && (plan.has_predictors() || exact());
+  if (totals_ || !sampled || !lesson.means.empty() ||
+      sample_.size() + rows.size() > kRowsBeforeTotals) {
+    Totals& totals = edit_totals(plan);
+    totals.sketch.add(rows.y(), rows.weights());
+    if (!lesson.has_predictors) return;
+    lesson.means.empty() ? totals.least_squares.add(rows)
+                         : totals.least_squares.forecast_and_add(rows, lesson.means);
   }
   if (sampled) sample_.add(rows, lesson.importances);
   if (lesson.forecasts.empty()) return;
@@ -102,13 +105,15 @@ void Summary::add(const Plan& plan, const Lesson& lesson) {
 void Summary::forecast_means(const Plan& plan, const Lesson& lesson) {
   if (!lesson.has_predictors || lesson.means.empty()) return;
   const std::vector<double> weightless(lesson.rows.size());
-  edit_least_squares(plan).forecast_and_add(lesson.rows.with_weights(weightless), lesson.means);
+  edit_totals(plan).least_squares.forecast_and_add(lesson.rows.with_weights(weightless),
+                                                   lesson.means);
 }
 
 void Summary::merge(const Plan& plan, const Summary& other) {
   count_ += other.count_;
-  sketch_.merge(other.sketch_);
-  edit_least_squares(plan).merge(other.least_squares(plan));
+  const Shared<Totals> theirs = other.totals(plan);
+  edit_totals(plan).sketch.merge(theirs->sketch);
+  edit_totals(plan).least_squares.merge(theirs->least_squares);
   sample_.merge(other.sample_);
   for (std::size_t l = 0; l < scores_.size(); ++l) scores_[l].merge(other.scores_[l]);
   merge_tail(below_, other.below_);
@@ -117,14 +122,14 @@ void Summary::merge(const Plan& plan, const Summary& other) {
 
 void Summary::decay(const Plan& plan, double factor) {
   if (factor == 1) return;
-  sketch_.decay(factor);
-  edit_least_squares(plan).decay(factor);
+  edit_totals(plan).sketch.decay(factor);
+  edit_totals(plan).least_squares.decay(factor);
   sample_.decay(factor);
   for (ForecastScore& score : scores_) score.decay(factor);
 }
 
 void Summary::remap(const Plan& plan, const ColumnMap& map) {
-  edit_least_squares(plan).remap(map);
+  edit_totals(plan).least_squares.remap(map);
   sample_.remap(map);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/plan.hpp"
+#include "model/shared.hpp"
 #include "tauline/engine.hpp"
 #include "tauline/forecast_score.hpp"
 #include "tauline/least_squares.hpp"
@@ -41,6 +42,13 @@ struct Lesson {
 /// Everything that is estimated from a set of records, whatever their order. Summaries merge.
 class Summary {
  public:
+  /// The estimators that take in every record.
+  struct Totals {
+    QuantileSketch sketch;
+    LeastSquares least_squares;
+    void serialize(auto& archive) { archive(sketch, least_squares); }
+  };
+
   Summary() = default;
   Summary(const Plan& plan, std::size_t predictors, bool exact);
 
@@ -52,9 +60,8 @@ class Summary {
   void remap(const Plan& plan, const ColumnMap& map);
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
-  [[nodiscard]] const QuantileSketch& sketch() const { return sketch_; }
   [[nodiscard]] const RowSample& sample() const { return sample_; }
-  [[nodiscard]] LeastSquares least_squares(const Plan& plan) const;
+  [[nodiscard]] Shared<Totals> totals(const Plan& plan) const;
   [[nodiscard]] std::span<const ForecastScore> scores() const { return scores_; }
 
   struct Tail {
@@ -65,18 +72,16 @@ class Summary {
   [[nodiscard]] const Tail& below() const { return below_; }
   [[nodiscard]] const Tail& above() const { return above_; }
 
-  void serialize(auto& archive) {
-    archive(count_, sketch_, sample_, least_squares_, scores_, below_, above_);
-  }
+  void serialize(auto& archive) { archive(count_, sample_, totals_, scores_, below_, above_); }
 
  private:
-  LeastSquares& edit_least_squares(const Plan& plan);
+  [[nodiscard]] bool exact() const { return scores_.empty(); }
+  Totals& edit_totals(const Plan& plan);
 
   std::uint64_t count_ = 0;
-  QuantileSketch sketch_;
   RowSample sample_;
   // Left unbuilt while the sample is small and has every record, which spares quiet keys memory.
-  std::optional<LeastSquares> least_squares_;
+  std::optional<Shared<Totals>> totals_;
   std::vector<ForecastScore> scores_;
   Tail below_;
   Tail above_;

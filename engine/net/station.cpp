@@ -185,7 +185,8 @@ class Station::Core {
     }
     if (!outcome.forecasts.rows.empty()) {
       std::string rows;
-      formats::append_forecasts(engine_.pipeline().plan(), job.batch, outcome.forecasts, rows);
+      formats::append_forecasts(engine_.pipeline().plan(), job.batch, outcome.forecasts,
+                                engine_.pipeline().options().threads, rows);
       forecasts_.write(rows);
     }
     v1::Reply reply = reply_to(outcome);

@@ -79,7 +79,7 @@ bool LogReader::next() {
             "go on",
             blocks_->path().string(), blocks_->offset(), position_));
       }
-      torn_tail_ = {blocks_->path(), blocks_->offset(), was_synced};
+      torn_tail_ = {blocks_->path(), blocks_->offset()};
     }
     blocks_.reset();
   }

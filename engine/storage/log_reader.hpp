@@ -40,10 +40,12 @@ class LogReader {
   /// The number of the entry just read, plus one.
   [[nodiscard]] std::uint64_t position() const { return position_; }
 
+  /// At least this many entries were once on the disk.
+  [[nodiscard]] std::uint64_t synced() const { return synced_; }
+
   struct TornTail {
     std::filesystem::path path;
     std::uint64_t offset;
-    bool was_synced;
   };
   [[nodiscard]] const std::optional<TornTail>& torn_tail() const { return torn_tail_; }
 

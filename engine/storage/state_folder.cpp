@@ -29,10 +29,8 @@ void cut_off(const LogReader::TornTail& tail) {
   kept.write(bytes);
   kept.sync();
   segment.truncate(tail.offset);
-  spdlog::warn(
-      "{} ended in a torn write; {} bytes were moved to {}{}", tail.path.string(), bytes.size(),
-      kept.path().filename().string(),
-      tail.was_synced ? ". They had been acknowledged, so something else cut the file" : "");
+  spdlog::warn("{} ended in a torn write; {} bytes were moved to {}", tail.path.string(),
+               bytes.size(), kept.path().filename().string());
 }
 
 }  // namespace
@@ -100,6 +98,11 @@ std::uint64_t StateFolder::recover(Engine& engine, Producers& producers) {
   }
   require_from(reader.position());
   if (const auto& tail = reader.torn_tail()) cut_off(*tail);
+  if (position < reader.synced()) {
+    spdlog::warn(
+        "{}: entries {} to {} were acknowledged, but something has since cut them off the log",
+        folder_.string(), position, reader.synced() - 1);
+  }
   // What a killed server left may not have reached the disk yet.
   const std::vector<Segment> segments = list_segments(folder_);
   if (!segments.empty()) File(segments.back().path, O_RDONLY).sync();

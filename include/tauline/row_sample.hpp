@@ -53,20 +53,17 @@ class RowSample {
 
   bool operator==(const RowSample&) const = default;
   void serialize(auto& archive) {
-    archive(predictors_, taus_, options_, keep_, x_, y_, weights_, draws_, threshold_, random_);
+    archive(predictors_, taus_, options_, keep_, x_, y_, weights_, importances_, lucks_, threshold_,
+            random_);
   }
 
  private:
-  struct Draw {
-    float importance;
-    float luck;  // The inverse of a uniform draw.
-    bool operator==(const Draw&) const = default;
-    void serialize(auto& archive) { archive(importance, luck); }
-  };
-
   [[nodiscard]] double priority(std::size_t row) const;
   void make_room(std::size_t rows);
-  void append(const Rows& rows, std::size_t row, Draw draw);
+  void append(const Rows& rows, std::size_t row, float importance);
+  float draw_luck();
+  /// Rows need no luck until some must go, which spares small samples the memory.
+  void draw_missing_luck();
   void keep_above(double threshold);
   void trim();
 
@@ -77,7 +74,8 @@ class RowSample {
   std::vector<double> x_;
   std::vector<double> y_;
   std::vector<double> weights_;  // Empty while all are 1.
-  std::vector<Draw> draws_;
+  std::vector<float> importances_;
+  std::vector<float> lucks_;  // Inverses of uniform draws.
   double threshold_ = 0;
   detail::Random random_;
 };

@@ -8,6 +8,7 @@ import subprocess
 import time
 
 import pytest
+from google.protobuf import json_format
 from harness import (
     ENGEL,
     MAGIC,
@@ -61,6 +62,29 @@ def test_forecast_rows_agree_with_the_snapshot(tmp_path):
     assert first["quantile_regressions"][1]["forecast_loss"] == pytest.approx(
         sum(losses) / len(losses)
     )
+
+
+def test_json_output_is_the_protobuf_mapping(schema):
+    text = 't,y,x,k\n1.5,1e300,0,"a\\""\x01\u00e9<"\n' + "".join(
+        f"2,{i % 7},{i},b\n" for i in range(99)
+    )
+    flags = ("--y", "y", "--x", "x", "--by", "k", "--time", "t", "--window", "1m")
+    (printed,) = snapshots("replay", "-", *flags, input=text + "bad\n")
+    parsed = json_format.ParseDict(printed, schema.Snapshot())
+    assert parsed.series[0].key["k"] == 'a\\"\x01\u00e9<'
+    assert printed == json_format.MessageToDict(
+        parsed, including_default_value_fields=True, preserving_proto_field_name=True
+    )
+
+
+def test_the_instruction_set_can_be_lowered():
+    plain = os.environ | {"TAULINE_SIMD": "baseline"}
+    assert "(baseline)" in run("--version", env=plain).stdout
+    fits = [series("replay", ENGEL, *ENGEL_MODEL, env=env)[0] for env in (plain, None)]
+    losses = [[level["forecast_loss"] for level in fit["quantile_regressions"]] for fit in fits]
+    assert losses[0] == pytest.approx(losses[1], rel=1e-9)
+    # The baseline has no fused multiply-add, which shows in the last digits.
+    assert fits[0] != fits[1] or "(baseline)" in run("--version").stdout
 
 
 def test_key_text_stays_text(tmp_path):

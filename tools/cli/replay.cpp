@@ -93,7 +93,7 @@ class Replay {
                        : storage::File(arguments_->forecasts, O_WRONLY | O_CREAT | O_TRUNC);
       rows_ = formats::forecast_header(plan);
     }
-    formats::append_forecasts(plan, batch, forecasts, rows_);
+    formats::append_forecasts(plan, batch, forecasts, arguments_->engine.threads, rows_);
     forecasts_.write(rows_);
   }
 

@@ -216,9 +216,8 @@ def compare_commands(peers: Path, scratch: Path) -> None:
 
 def main() -> None:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
-    print(
-        f"{output(TAULINE, '--version').strip()} on {len(os.sched_getaffinity(0))} cores of {processor}\n"
-    )
+    version, cores = output(TAULINE, "--version").strip(), len(os.sched_getaffinity(0))
+    print(f"{version} on {cores} cores of {processor}\n")
     print("| Work | tauline | Compared with | Its time | Ratio |\n|---|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         compare_commands(Path(sys.argv[1]), Path(scratch))

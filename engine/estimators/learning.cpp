@@ -72,8 +72,12 @@ class Forecast {
     // places, and each debt would then steer another level's coverage.
     const auto calibrated = [this](std::size_t level) {
       const Ensemble& ensemble = state->ensembles[level + 1];
-      const double offset = ensemble.debt * state->pace.debt * ensemble.scale * ensemble.rarity;
-      return saturate(((blends[level + 1] + offset) * state->unit) + state->origin);
+      // Among ties a level's own scale shrinks to nothing, while the centre's still moves it.
+      const double scale = std::max(ensemble.scale, state->ensembles[0].scale);
+      const double offset = ensemble.debt * state->pace.debt * scale * ensemble.rarity;
+      const double value = saturate(((blends[level + 1] + offset) * state->unit) + state->origin);
+      const double repeated = state->past.repeated_y;
+      return std::abs(value - repeated) < recipe::kTie * state->unit ? repeated : value;
     };
     out[state->middle] = calibrated(state->middle);
     for (std::size_t l = state->middle; l-- > 0;) out[l] = std::min(calibrated(l), out[l + 1]);
@@ -206,7 +210,7 @@ class Teacher {
       const double below = is_positive(forecasts[l] - y);
       ensemble.debt += weight_ * ((above * ensemble.tau) - (below * (1 - ensemble.tau)));
     }
-    remember();
+    remember(y);
     feed_preconditioner();
     if (++state_->age % recipe::kRecordsPerBlend == 0) reblend();
     if (state_->age < state_->next_refresh) return;
@@ -258,7 +262,9 @@ class Teacher {
       const double miss_if_trusted = std::abs(surprise - (tilt * (1 - now_.trust)));
       const double miss_if_wary = std::abs(surprise - (tilt * (near - now_.trust)));
       if (2 * miss_if_trusted < miss_if_wary) {
-        state_->reach = std::min(recipe::kFarReach, state_->reach * 8);
+        const double proven =
+            std::max(recipe::kFarReach, recipe::kReachBeyondProof * now_.leverage);
+        state_->reach = std::max(state_->reach, std::min(proven, state_->reach * 8));
       }
     } else if (std::abs(surprise) > recipe::kSpike * centre.scale) [[unlikely]] {
       state_->reach = recipe::kNearReach;
@@ -334,7 +340,7 @@ class Teacher {
         .store_in(ensemble.losses);
   }
 
-  HWY_INLINE void remember() {
+  HWY_INLINE void remember(double raw_y) {
     RecentPast& past = state_->past;
     const double scale = state_->ensembles[0].scale;
     const double whole = y_ - now_.blends[0];
@@ -344,9 +350,10 @@ class Teacher {
     } else {
       past.run = (past.run * whole > 0 ? past.run : 0) + std::copysign(1.0, whole);
     }
-    const double change = std::abs(y_ - past.unclipped_y);
+    const double change = std::abs(raw_y - past.raw_y) * per_unit_;
     past.calm = change > recipe::kCalm * scale ? 0 : past.calm + is_positive(change);
-    past.unclipped_y = y_;
+    if (change == 0) past.repeated_y = raw_y;
+    past.raw_y = raw_y;
     past.y = now_.blends[0] + surprise;
     past.error_before = past.error;
     past.error = clip(past.y - now_.steady, 2 * recipe::kSignalClip * scale);

@@ -68,8 +68,13 @@ inline constexpr double kFullStep = 6;     // Steps are damped beyond this.
 inline constexpr double kFullWeight = 64;  // So is a row's say in the preconditioner.
 inline constexpr double kNearReach = 12;
 inline constexpr double kFarReach = 1e4;
+/// Slopes that hold at some leverage are trusted this many times further.
+inline constexpr double kReachBeyondProof = 1e3;
 /// After a y this many scales out, slopes are trusted only nearby: it may return as a lag.
 inline constexpr double kSpike = 100;
+
+/// A forecast this near a repeated y, in units, is that y; else round-off would decide every tie.
+inline constexpr double kTie = 1e-9;
 
 inline constexpr double kMostRelativeWeight = 16;
 inline constexpr double kFarthest = 1e60;  // In units; its square is still finite.

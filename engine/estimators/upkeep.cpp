@@ -39,6 +39,7 @@ void start_learning(Learners& learners, std::span<const double> taus, const Rows
   const auto middle =
       std::ranges::min_element(taus, {}, [](double tau) { return std::abs(tau - 0.5); });
   learners.middle = static_cast<std::uint64_t>(middle - taus.begin());
+  learners.past.repeated_y = learners.origin;
   learners.reach = recipe::kFarReach;
   learners.signal_squares.lane.fill(1);
   set_pace(learners);

@@ -140,6 +140,14 @@ TEST(Forecaster, FollowsTheMedianThroughHeavyTails) {
   EXPECT_LT(median_error(data, 1000), 0.25);
 }
 
+TEST(Forecaster, SettlesExactlyOnAValueThatMostRecordsShare) {
+  Dice dice;
+  Data data = linear(10'000, 2, dice);
+  for (double& y : data.y) y = dice.chance(0.9) ? 0.1 : 1 + std::abs(y);
+  const std::vector<double> forecasts = forecasts_of(data);
+  for (std::size_t i = 9000; i < data.size(); ++i) ASSERT_EQ(forecasts[i * kTaus.size()], 0.1) << i;
+}
+
 TEST(Forecaster, HasNoForecastBeforeTheFirstRecord) {
   Forecaster forecaster(0, {0.5});
   EXPECT_TRUE(forecaster.forecast({}).empty());

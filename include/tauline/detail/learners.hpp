@@ -48,14 +48,15 @@ struct RecentPast {
   double surprise = 0;  // Against the blended centre.
   double volatility = 1;
   double slow_volatility = 1;
-  double run = 0;  // How many residuals in a row were clipped, with their sign.
-  double unclipped_y = 0;
-  double calm = 0;  // How many changes of y in a row were nothing beside the scale.
+  double run = 0;         // How many residuals in a row were clipped, with their sign.
+  double raw_y = 0;       // In the user's units, as is the next.
+  double repeated_y = 0;  // The last that came twice in a row.
+  double calm = 0;        // How many changes of y in a row were nothing beside the scale.
 
   bool operator==(const RecentPast&) const = default;
   void serialize(auto& archive) {
-    archive(y, error, error_before, mean_error, surprise, volatility, slow_volatility, run,
-            unclipped_y, calm);
+    archive(y, error, error_before, mean_error, surprise, volatility, slow_volatility, run, raw_y,
+            repeated_y, calm);
   }
 };
 

@@ -2,7 +2,9 @@
 
 #include "formats/decode.hpp"
 #include "model/pipeline.hpp"
+#include "model/prediction.hpp"
 #include "model/report.hpp"
+#include "tauline/v1/prediction.pb.h"
 
 namespace tauline {
 
@@ -26,6 +28,17 @@ Outcome Engine::add(const v1::RecordBatch& records) {
   return add(formats::decode_record_batch(records, inputs()));
 }
 Outcome Engine::add(const Batch& batch) { return pipeline_->add(batch); }
+
+std::vector<Input> Engine::prediction_inputs() const {
+  return model::prediction_inputs(pipeline_->plan());
+}
+v1::Predictions Engine::predict(const v1::RecordBatch& questions) const {
+  return predict(formats::decode_record_batch(questions, prediction_inputs()));
+}
+v1::Predictions Engine::predict(const Batch& questions) const {
+  return pipeline_->predict(questions);
+}
+
 void Engine::idle_until(std::int64_t now) { pipeline_->idle_until(now); }
 
 Moment Engine::now() const { return pipeline_->now(); }

@@ -33,6 +33,7 @@ foreach(script ${cli_tests})
     COMMAND ${TAULINE_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${script})
   set_tests_properties(cli.${name} PROPERTIES
     ENVIRONMENT "TAULINE=$<TARGET_FILE:tauline>;TAULINE_SHARED_DATA=${TAULINE_SHARED_DATA}"
+    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${tauline_SOURCE_DIR}/build-tools/usr/bin
     LABELS cli TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
 

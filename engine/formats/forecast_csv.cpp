@@ -56,14 +56,32 @@ void append_rows(const model::Plan& plan, const Batch& batch, const Forecasts& f
   }
 }
 
+std::string header_of(const Model& model, std::string_view after_keys, std::string_view last) {
+  std::string header;
+  for (const std::string& column : model.by) append_text(column, header);
+  header += after_keys;
+  for (const double tau : model.taus) header += fmt::format("q{},", tau);
+  return fmt::format("{}mean,{}\n", header, last);
+}
+
 }  // namespace
 
 std::string forecast_header(const model::Plan& plan) {
-  std::string header;
-  for (const std::string& column : plan.model.by) append_text(column, header);
-  header += plan.time || plan.needs_time() ? "time,y," : "y,";
-  for (const double tau : plan.model.taus) header += fmt::format("q{},", tau);
-  return header + "mean,outside\n";
+  return header_of(plan.model, plan.time || plan.needs_time() ? "time,y," : "y,", "outside");
+}
+
+std::string prediction_header(const Model& model) { return header_of(model, "", "error"); }
+
+void append_prediction(const Model& model, const v1::Prediction& prediction, std::string& out) {
+  for (const std::string& column : model.by) {
+    append_text(prediction.key().contains(column) ? prediction.key().at(column) : "", out);
+  }
+  for (const v1::PredictedQuantile& quantile : prediction.quantiles())
+    append_number(quantile.value(), out);
+  if (prediction.quantiles().empty()) out.append(model.taus.size(), ',');
+  append_number(prediction.has_mean() ? prediction.mean() : std::nan(""), out);
+  append_text(prediction.error(), out);
+  out.back() = '\n';
 }
 
 void append_forecasts(const model::Plan& plan, const Batch& batch, const Forecasts& forecasts,

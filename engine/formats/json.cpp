@@ -114,6 +114,12 @@ void append_object(const pb::Message& message, std::string& out) {
 
 }  // namespace
 
+std::string json_string(std::string_view text) {
+  std::string json;
+  append_string(text, json);
+  return json;
+}
+
 std::string to_json(const pb::Message& message) {
   std::string json;
   append_object(message, json);

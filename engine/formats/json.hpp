@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace google::protobuf {
 class Message;
@@ -12,5 +13,8 @@ namespace tauline::formats {
 /// order of their keys. It covers the field types of the snapshot. Protobuf's own printer is ten
 /// times slower, which at 100,000 keys is most of a run.
 [[nodiscard]] std::string to_json(const google::protobuf::Message& message);
+
+/// `text`, which must be UTF-8, in quotes and escaped.
+[[nodiscard]] std::string json_string(std::string_view text);
 
 }  // namespace tauline::formats

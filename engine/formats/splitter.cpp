@@ -70,6 +70,11 @@ bool Splitter::recognise() {
     if (buffer_.size() > 2 * kMaxLineBytes) throw InputError("there is nothing but empty lines");
     return false;
   }
+  // A web page can post to any port, and its request must not pass for a title above a header.
+  const std::string_view first_line = std::string_view(buffer_).substr(0, line_end);
+  if (first_line.ends_with(" HTTP/1.1") || first_line.ends_with(" HTTP/1.0")) {
+    throw InputError("this is an HTTP request; a server takes those at its --http address");
+  }
   lone_returns_ =
       line_end != kNowhere && buffer_[line_end] == '\r' &&
       buffer_[std::min(buffer_.find_first_not_of('\r', line_end), buffer_.size())] != '\n';

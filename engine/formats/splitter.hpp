@@ -24,7 +24,7 @@ class Splitter {
   /// `dialect` holds what the user has said.
   Splitter(std::vector<std::string> columns, v1::Dialect dialect);
 
-  /// At most kReadBytes at a time, with next() called until it has nothing in between.
+  /// Call next() until it has nothing before pushing more.
   void push(std::string_view bytes);
   /// No more bytes will come, so a last line needs no line break.
   void close() { closed_ = true; }

@@ -67,18 +67,9 @@ class Pipeline::Intake {
     outcome_.rejections.push_back(std::move(rejection));
   }
 
-  std::string_view key_of(Row row) {
-    if (plan_->keys.size() == 1) return batch_->columns[plan_->keys[0]].texts[row];
-    key_.clear();
-    for (const std::size_t column : plan_->keys) {
-      key_.append(key_.empty() ? 0 : 1, kKeySeparator).append(batch_->columns[column].texts[row]);
-    }
-    return key_;
-  }
-
   /// Null if the key is new and there is no room for it.
   Series* series_for(Row row) {
-    const std::string_view key = key_of(row);
+    const std::string_view key = key_of(*plan_, *batch_, row, key_);
     auto& all = pipeline_->series_;
     const auto found = all.find(absl::string_view(key.data(), key.size()));
     if (found != all.end()) return &found->second;

@@ -30,6 +30,7 @@ class Pipeline {
   void configure_like(const Pipeline& other);
 
   Outcome add(const Batch& batch);
+  [[nodiscard]] v1::Predictions predict(const Batch& questions) const;
   void idle_until(std::int64_t now) { idle_until_ = now; }
   [[nodiscard]] Moment now() const;
   [[nodiscard]] std::vector<Moment> finish() const;

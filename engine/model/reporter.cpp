@@ -1,11 +1,14 @@
 #include "model/reporter.hpp"
 
+#include <chrono>
+
 #include "model/parallel.hpp"
 #include "model/report.hpp"
 
 namespace tauline::model {
 
 Report Reporter::report(Capture capture) {
+  const auto start = std::chrono::steady_clock::now();
   const std::vector<const View*> views = sorted_views(capture);
   Report result{report_totals(capture), {}};
   result.series.resize(views.size());
@@ -24,6 +27,7 @@ Report Reporter::report(Capture capture) {
   });
   solved_.clear();
   for (std::size_t i = 0; i < views.size(); ++i) solved_.emplace(versions[i], result.series[i]);
+  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return result;
 }
 

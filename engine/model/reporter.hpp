@@ -15,6 +15,7 @@ namespace tauline::model {
 struct Report {
   v1::Snapshot totals;
   std::vector<std::shared_ptr<const v1::Series>> series;
+  double seconds = 0;  ///< That solving it took.
 };
 
 /// Solves one capture after another, and only the series that have changed in between.

@@ -43,14 +43,14 @@ std::span<const Value> gathered(std::span<const Value> all, std::span<const Row>
   return room;
 }
 
-/// Swaps each value for the one `lag` records before it.
-void delay(std::vector<double>& ring, std::size_t lag, std::uint64_t count,
+/// Replaces each value by the one `lag` records before it. The ring holds those before the first.
+void delay(const std::vector<double>& ring, std::size_t lag, std::uint64_t count,
            std::span<double> values) {
-  ring.resize(std::min<std::uint64_t>(lag, count + values.size()));
-  std::size_t place = count % lag;
-  for (double& value : values) {
-    std::swap(value, ring[place]);
-    if (++place == lag) place = 0;
+  const std::size_t from_ring = std::min(lag, values.size());
+  std::shift_right(values.begin(), values.end(), static_cast<std::ptrdiff_t>(from_ring));
+  for (std::size_t i = 0, place = count % lag; i < from_ring;
+       ++i, place = place + 1 == lag ? 0 : place + 1) {
+    values[i] = place < ring.size() ? ring[place] : 0;
   }
 }
 
@@ -77,6 +77,15 @@ void scatter(const Lesson& lesson, std::span<const Row> rows, Forecasts& out) {
 }
 
 }  // namespace
+
+std::string_view key_of(const Plan& plan, const Batch& batch, Row row, std::string& room) {
+  if (plan.keys.size() == 1) return batch.columns[plan.keys[0]].texts[row];
+  room.clear();
+  for (const std::size_t column : plan.keys) {
+    room.append(room.empty() ? 0 : 1, kKeySeparator).append(batch.columns[column].texts[row]);
+  }
+  return room;
+}
 
 std::uint64_t Series::next_serial() {
   static std::atomic<std::uint64_t> serial = 0;
@@ -173,8 +182,21 @@ void Series::widen(const Plan& plan, std::size_t columns) {
   while (forecaster_.predictors() < columns) forecaster_.widen();
 }
 
+void Series::remember_lags(const Course& course, std::span<const Row> rows) {
+  for (std::size_t f = 0; f < lags_.size(); ++f) {
+    const std::size_t lag = course.plan->factors[f].lag;
+    if (lag == 0) continue;
+    lags_[f].resize(std::min<std::uint64_t>(lag, count_ + rows.size()));
+    std::size_t place = count_ % lag;
+    for (const Row row : rows) {
+      lags_[f][place] = course.records->factors[f].parts[0][row];
+      place = place + 1 == lag ? 0 : place + 1;
+    }
+  }
+}
+
 Rows Series::assemble(const Course& course, std::span<const Row> rows,
-                      std::span<const std::uint32_t> first_columns) {
+                      std::span<const std::uint32_t> first_columns) const {
   const Plan& plan = *course.plan;
   const Records& records = *course.records;
   Scratch& room = scratch();
@@ -259,8 +281,28 @@ void Series::learn(const Course& course, std::span<const Row> rows,
   }
   timeline_.current().add(plan, for_pane);
   timeline_.mark_changed();
+  remember_lags(course, rows);
   count_ += rows.size();
   if (!lesson.means.empty()) scatter(lesson, rows, *course.forecasts);
+}
+
+std::optional<std::vector<double>> Series::next_predictors(const Course& course, Row row) const {
+  std::vector<std::uint32_t> cells(course.layout->terms.size());
+  if (count_ < course.plan->longest_lag ||
+      !identity_->design.find(*course.layout, *course.records, row, cells)) {
+    return std::nullopt;
+  }
+  const Rows rows = assemble(course, {&row, 1}, cells);
+  std::vector<double> x(rows.predictors());
+  for (std::size_t j = 0; j < x.size(); ++j) x[j] = rows.x(0, j);
+  return x;
+}
+
+std::optional<LeastSquaresFit> Series::mean_fit(const Plan& plan) const {
+  if (running_mean_) return (*running_mean_)->fit();
+  Pane whole;
+  for (const Pane& pane : timeline_.panes()) whole.merge(plan, pane);
+  return whole.summary->totals(plan)->least_squares.fit();
 }
 
 void Series::merge(const Plan& plan, const Layout& layout, Series other) {

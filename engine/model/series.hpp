@@ -17,6 +17,10 @@ namespace tauline::model {
 /// Joins the values of a key. No UTF-8 text holds this byte.
 inline constexpr char kKeySeparator = '\xff';
 
+/// The key of a row. It views the batch, or `room` if it has several parts.
+[[nodiscard]] std::string_view key_of(const Plan& plan, const Batch& batch, Row row,
+                                      std::string& room);
+
 /// What series share while they take one batch.
 struct Course {
   const Plan* plan;
@@ -53,6 +57,14 @@ class Series {
   /// Keeps this series' forecaster and lags.
   void merge(const Plan& plan, const Layout& layout, Series other);
 
+  /// The predictors that this row would have as the next record. Empty if it has a new level, or a
+  /// lag has no value yet.
+  [[nodiscard]] std::optional<std::vector<double>> next_predictors(const Course& course,
+                                                                   Row row) const;
+  [[nodiscard]] const Forecaster& forecaster() const { return forecaster_; }
+  /// What the mean forecast comes from.
+  [[nodiscard]] std::optional<LeastSquaresFit> mean_fit(const Plan& plan) const;
+
   [[nodiscard]] const Shared<Identity>& identity() const { return identity_; }
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
   [[nodiscard]] Timeline& timeline() { return timeline_; }
@@ -71,8 +83,9 @@ class Series {
   void widen(const Plan& plan, std::size_t columns);
   void learn(const Course& course, std::span<const Row> rows,
              std::span<const std::uint32_t> first_columns);
-  Rows assemble(const Course& course, std::span<const Row> rows,
-                std::span<const std::uint32_t> first_columns);
+  [[nodiscard]] Rows assemble(const Course& course, std::span<const Row> rows,
+                              std::span<const std::uint32_t> first_columns) const;
+  void remember_lags(const Course& course, std::span<const Row> rows);
 
   Shared<Identity> identity_;
   std::uint64_t count_ = 0;

@@ -48,6 +48,9 @@ class Listener {
   Listener(const asio::any_io_executor& executor, std::string_view flag, const Address& address);
 
   [[nodiscard]] Address address() const { return address_of(acceptor_.local_endpoint()); }
+  [[nodiscard]] bool on_loopback() const {
+    return acceptor_.local_endpoint().address().is_loopback();
+  }
   void start(Factory factory);
   /// Stops accepting, lets the sessions drain, and cuts off those that outlast `patience`.
   Task stop(std::chrono::milliseconds patience);

@@ -1,69 +1,42 @@
 #include "net/publisher.hpp"
 
-#include <netinet/tcp.h>
-
+#include "formats/report_bytes.hpp"
 #include "formats/wire.hpp"
 
 namespace tauline::net {
 namespace {
 
-/// A delimited Snapshot. Messages joined end to end are one message, so no series is copied.
-std::string encode(const model::Report& report, bool last) {
-  v1::Snapshot totals = report.totals;
-  totals.set_last(last);
-  std::string body;
-  formats::append_message(totals, body);
-  constexpr unsigned kLengthDelimited = 2;
-  for (const auto& series : report.series) {
-    formats::append_varint((unsigned{v1::Snapshot::kSeriesFieldNumber} << 3U) | kLengthDelimited,
-                           body);
-    formats::append_delimited(*series, body);
-  }
-  std::string length;
-  formats::append_varint(body.size(), length);
-  return length + body;
+std::shared_ptr<const Publisher::Edition> edition_of(std::optional<model::Report> report,
+                                                     bool last) {
+  if (!report) return nullptr;
+  report->totals.set_last(last);
+  const std::string body = formats::to_bytes(*report);
+  auto edition = std::make_shared<Publisher::Edition>();
+  edition->report = std::make_shared<model::Report>(*std::move(report));
+  formats::append_varint(body.size(), edition->bytes);
+  edition->bytes += body;
+  return edition;
 }
 
 }  // namespace
 
-class Publisher::Subscriber : public Session {
- public:
-  Subscriber(Tcp::socket connection, Publisher& publisher)
-      : Session(std::move(connection)), publisher_(&publisher), sent_(publisher.started_) {
-    // Keeps stale snapshots from queueing in the kernel.
-    const int unsent_bytes = 16 << 10;
-    ::setsockopt(socket().native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_bytes,
-                 sizeof unsent_bytes);
-    // One that comes after the last snapshot was begun can only have that.
-    if (publisher.stopping_ && sent_ > 0) --sent_;
-    ++publisher.subscribers_;
-    publisher.wanted_now_ = true;
-    publisher.timer_.cancel();
+Publisher::Subscription::Subscription(Publisher& publisher)
+    : publisher_(&publisher), seen_(publisher.started_) {
+  // One that comes after the last snapshot was begun can only have that.
+  if (publisher.stopping_ && seen_ > 0) --seen_;
+  ++publisher.subscribers_;
+  publisher.wanted_now_ = true;
+  publisher.timer_.cancel();
+}
+
+asio::awaitable<std::shared_ptr<const Publisher::Edition>> Publisher::Subscription::next() {
+  while (publisher_->published_ <= seen_ || !publisher_->newest_) {
+    if (publisher_->finished_) co_return nullptr;
+    co_await publisher_->changed_.wait();
   }
-
-  Task run() override {
-    while (socket().is_open()) {
-      if (publisher_->published_ > sent_ && publisher_->newest_) {
-        sent_ = publisher_->published_;
-        const std::shared_ptr<const std::string> bytes = publisher_->newest_;
-        const auto [error, size] =
-            co_await asio::async_write(socket(), asio::buffer(*bytes), kNoThrow);
-        if (error) break;
-      } else if (publisher_->finished_) {
-        break;
-      } else {
-        co_await publisher_->changed_.wait();
-      }
-    }
-    --publisher_->subscribers_;
-  }
-
-  void drain() override {}
-
- private:
-  Publisher* publisher_;
-  std::uint64_t sent_;
-};
+  seen_ = publisher_->published_;
+  co_return publisher_->newest_;
+}
 
 Publisher::Publisher(const asio::any_io_executor& executor, Station& station, Duration interval)
     : executor_(executor),
@@ -72,10 +45,6 @@ Publisher::Publisher(const asio::any_io_executor& executor, Station& station, Du
       timer_(executor),
       changed_(executor) {
   spawn(executor_, run());
-}
-
-std::shared_ptr<Session> Publisher::subscribe(Tcp::socket socket) {
-  return std::make_shared<Subscriber>(std::move(socket), *this);
 }
 
 Task Publisher::run() {
@@ -98,10 +67,9 @@ Task Publisher::run() {
 
 Task Publisher::publish(bool last) {
   const std::uint64_t number = ++started_;
-  station_->report([this, number, last, executor = executor_](const auto& report) {
-    auto bytes = report ? std::make_shared<const std::string>(encode(*report, last)) : nullptr;
-    asio::post(executor, [this, number, bytes = std::move(bytes)] {
-      newest_ = bytes;
+  station_->report([this, number, last, executor = executor_](std::optional<model::Report> report) {
+    asio::post(executor, [this, number, edition = edition_of(std::move(report), last)] {
+      newest_ = edition;
       published_ = number;
       changed_.notify();
     });

@@ -2,9 +2,8 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 
-#include "net/listener.hpp"
+#include "net/asio.hpp"
 #include "net/station.hpp"
 
 namespace tauline::net {
@@ -12,16 +11,35 @@ namespace tauline::net {
 /// Takes snapshots while anyone is listening, one at a time, and keeps only the newest.
 class Publisher {
  public:
+  struct Edition {
+    std::shared_ptr<const model::Report> report;
+    std::string bytes;  ///< As on the snapshot socket.
+  };
+
+  /// Asks for a snapshot at once, and keeps them coming for as long as it lives.
+  class Subscription {
+   public:
+    explicit Subscription(Publisher& publisher);
+    Subscription(const Subscription&) = delete;
+    Subscription(Subscription&&) = delete;
+    Subscription& operator=(const Subscription&) = delete;
+    Subscription& operator=(Subscription&&) = delete;
+    ~Subscription() { --publisher_->subscribers_; }
+
+    /// The newest snapshot begun since the last call, skipping any between. Null after the last.
+    asio::awaitable<std::shared_ptr<const Edition>> next();
+
+   private:
+    Publisher* publisher_;
+    std::uint64_t seen_;
+  };
+
   Publisher(const asio::any_io_executor& executor, Station& station, Duration interval);
 
-  /// Writes snapshots to a connection; those made while it was still writing one are skipped.
-  [[nodiscard]] std::shared_ptr<Session> subscribe(Tcp::socket socket);
   /// Publishes the last snapshot.
   Task finish();
 
  private:
-  class Subscriber;
-
   Task run();
   Task publish(bool last);
 
@@ -33,7 +51,7 @@ class Publisher {
   std::size_t subscribers_ = 0;
   std::uint64_t started_ = 0;  // Snapshots begun; the newest finished one is `published_`.
   std::uint64_t published_ = 0;
-  std::shared_ptr<const std::string> newest_;
+  std::shared_ptr<const Edition> newest_;
   bool wanted_now_ = false;
   bool stopping_ = false;
   bool finished_ = false;

@@ -9,6 +9,7 @@ struct ServerOptions {
   StationOptions station;
   Address ingest = Address::parse(kDefaultIngest);
   Address snapshots = Address::parse(kDefaultSnapshots);
+  std::optional<Address> http;
   Duration interval = std::chrono::seconds(1);
 };
 

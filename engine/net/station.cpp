@@ -38,6 +38,9 @@ v1::Reply reply_to(const Outcome& outcome) {
   v1::Reply reply;
   reply.set_accepted(outcome.accepted);
   reply.set_rejected(outcome.rejections.size());
+  for (const Rejection& rejection : outcome.rejections) {
+    ++(*reply.mutable_rejected_by_reason())[std::string(name_of(rejection.reason))];
+  }
   const auto first = std::span(outcome.rejections);
   for (const Rejection& rejection : first.first(std::min(first.size(), kRejectionsInReply))) {
     v1::Rejection& told = *reply.add_rejections();
@@ -55,6 +58,8 @@ class Station::Core {
   Core(const StationOptions& options, std::function<void()> failed)
       : engine_(options.model, live(options)),
         inputs_(engine_.inputs()),
+        prediction_inputs_(engine_.prediction_inputs()),
+        key_columns_(options.model.by),
         save_(options.save),
         failed_(std::move(failed)) {
     for (const std::string& name : formats::column_names(inputs_)) welcome_.add_columns(name);
@@ -71,6 +76,8 @@ class Station::Core {
   }
 
   [[nodiscard]] const v1::Welcome& welcome() const { return welcome_; }
+  [[nodiscard]] const std::vector<std::string>& key_columns() const { return key_columns_; }
+  [[nodiscard]] const std::vector<Input>& prediction_inputs() const { return prediction_inputs_; }
 
   void deliver(Delivery delivery) {
     auto job = std::make_unique<Job>(std::move(delivery));
@@ -87,12 +94,19 @@ class Station::Core {
       let_time_pass();
       asio::post(reporting_,
                  [this, handler = std::move(handler), capture = engine_.now().capture()]() mutable {
-                   std::shared_ptr<const model::Report> report;
-                   guarded([&] {
-                     report = std::make_shared<model::Report>(reporter_.report(std::move(capture)));
-                   });
+                   std::optional<model::Report> report;
+                   guarded([&] { report = reporter_.report(std::move(capture)); });
                    handler(std::move(report));
                  });
+    });
+  }
+
+  void predict(const v1::Frame& questions, PredictionHandler handler) {
+    asio::post(applying_, [this, batch = formats::decode(questions, prediction_inputs_),
+                           handler = std::move(handler)] {
+      std::optional<v1::Predictions> found;
+      guarded([&] { found = engine_.predict(batch); });
+      handler(std::move(found));
     });
   }
 
@@ -208,6 +222,8 @@ class Station::Core {
 
   Engine engine_;
   std::vector<Input> inputs_;
+  std::vector<Input> prediction_inputs_;
+  std::vector<std::string> key_columns_;
   v1::Welcome welcome_;
   storage::Producers producers_;
   std::optional<storage::StateFolder> folder_;
@@ -235,8 +251,13 @@ Station::Station(const StationOptions& options, std::function<void()> failed)
 Station::~Station() = default;
 
 const v1::Welcome& Station::welcome() const { return core_->welcome(); }
+const std::vector<std::string>& Station::key_columns() const { return core_->key_columns(); }
+const std::vector<Input>& Station::prediction_inputs() const { return core_->prediction_inputs(); }
 void Station::deliver(Delivery delivery) { core_->deliver(std::move(delivery)); }
 void Station::report(ReportHandler handler) { core_->report(std::move(handler)); }
+void Station::predict(const v1::Frame& questions, PredictionHandler handler) {
+  core_->predict(questions, std::move(handler));
+}
 void Station::close() { core_->close(); }
 
 }  // namespace tauline::net

@@ -9,6 +9,7 @@
 #include "model/reporter.hpp"
 #include "tauline/engine.hpp"
 #include "tauline/v1/ingest.pb.h"
+#include "tauline/v1/prediction.pb.h"
 
 namespace tauline::net {
 
@@ -40,7 +41,8 @@ class Station {
     /// The frame is safe, or the reply has an error.
     std::function<void(v1::Reply)> answered;
   };
-  using ReportHandler = std::function<void(std::shared_ptr<const model::Report>)>;
+  using ReportHandler = std::function<void(std::optional<model::Report>)>;
+  using PredictionHandler = std::function<void(std::optional<v1::Predictions>)>;
 
   /// Recovers the state, if any. `failed` is called once if the station cannot go on.
   Station(const StationOptions& options, std::function<void()> failed);
@@ -51,11 +53,15 @@ class Station {
   ~Station();
 
   [[nodiscard]] const v1::Welcome& welcome() const;
+  [[nodiscard]] const std::vector<std::string>& key_columns() const;
+  [[nodiscard]] const std::vector<Input>& prediction_inputs() const;
 
   /// Decodes the frame on the caller's thread, and queues it.
   void deliver(Delivery delivery);
-  /// Reports on everything delivered so far. The report is null if it could not be made.
+  /// Reports on everything delivered so far. The report is empty if the station has failed.
   void report(ReportHandler handler);
+  /// Likewise. The frame must last until then. Throws InputError if it cannot be decoded.
+  void predict(const v1::Frame& questions, PredictionHandler handler);
 
   /// Ends the threads once their work is done, and writes a checkpoint. Throws what made the
   /// station fail, if anything did.

@@ -126,14 +126,13 @@ class Loader : public Archive<Loader> {
 
 template <class Value>
 void save_fields(const Value& value, v1::Fields& fields) {
-  Saver saver(fields);
   // One serialize() serves both directions, so it cannot be const.
-  saver(const_cast<Value&>(value));  // NOLINT(*-const-cast)
+  Saver{fields}(const_cast<Value&>(value));  // NOLINT(*-const-cast)
 }
 
 template <class Value>
 void load_fields(const v1::Fields& fields, Value& value) {
-  Loader loader(fields);
+  Loader loader(fields);  // NOLINT(misc-const-correctness): the call below changes it.
   loader(value);
   loader.require_all_read();
 }

@@ -16,6 +16,7 @@ namespace tauline {
 namespace v1 {
 class Snapshot;  // From tauline/v1/snapshot.pb.h.
 class RecordBatch;
+class Predictions;
 }  // namespace v1
 
 namespace model {
@@ -85,6 +86,12 @@ class Engine {
   /// nothing, if the batch as a whole is unfit: a column is missing, or time is needed and absent.
   Outcome add(const v1::RecordBatch& records);
   Outcome add(const Batch& batch);
+
+  /// The inputs of a question: the keys and the predictors, without y.
+  [[nodiscard]] std::vector<Input> prediction_inputs() const;
+  /// Forecasts each record as if it were the next of its key, and learns nothing.
+  [[nodiscard]] v1::Predictions predict(const v1::RecordBatch& questions) const;
+  [[nodiscard]] v1::Predictions predict(const Batch& questions) const;
 
   /// Lets time pass without records, so that windows of an idle stream close. `now` is in
   /// nanoseconds since 1970. It changes what now() shows, and no estimator.

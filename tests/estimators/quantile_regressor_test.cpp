@@ -112,31 +112,35 @@ TEST(QuantileRegressor, DoesNotDependOnBatches) {
   EXPECT_EQ(pieces, learned(data.rows(), {0.5, 0.9}));
 }
 
-// y = 1 + 2 x + (1 + x) noise, so the quantile's line is (1 + q) + (2 + q) x.
-TEST(QuantileRegressor, HasIntervalsThatCover95Percent) {
-  const std::vector taus = {0.1, 0.5, 0.9};
+/// How often each level's intervals hold the true intercept and slope. With y = 1 + 2 x + (1 + x)
+/// noise, the line of the noise's quantile q is (1 + q) + (2 + q) x.
+std::array<double, 3> interval_coverage(int size, int runs, bool skewed) {
   const std::array normal = {-1.2815516, 0.0, 1.2815516};
+  const auto noise = [skewed](double value) { return skewed ? std::exp(value) : value; };
+  std::array<double, 3> covered{};
+  Dice dice(3);
+  for (int run = 0; run < runs; ++run) {
+    Data data;
+    for (int i = 0; i < size; ++i) {
+      const double x = 2 * dice.uniform();
+      const double y = 1 + (2 * x) + ((1 + x) * noise(dice.normal()));
+      data.add({x, dice.normal(), dice.normal(), dice.chance(0.2) ? 1.0 : 0.0}, y);
+    }
+    const std::vector<QuantileFit> fits = learned(data.rows(), {0.1, 0.5, 0.9}).fit();
+    for (std::size_t k = 0; k < 2 * fits.size(); ++k) {
+      const double truth = static_cast<double>(1 + (k % 2)) + noise(normal[k / 2]);
+      const Interval interval = fits[k / 2].intervals.at(k % 2);
+      covered[k / 2] += interval.lower <= truth && truth <= interval.upper ? 0.5 / runs : 0;
+    }
+  }
+  return covered;
+}
+
+TEST(QuantileRegressor, HasIntervalsThatCover95Percent) {
   for (const auto& [size, runs] :
        {std::pair(200, 600), std::pair(2000, 400), std::pair(30'000, 200)}) {
     for (const bool skewed : {false, true}) {
-      std::array<double, 3> covered{};
-      Dice dice(3);
-      for (int run = 0; run < runs; ++run) {
-        Data data;
-        for (int i = 0; i < size; ++i) {
-          const double x = 2 * dice.uniform();
-          const double noise = skewed ? std::exp(dice.normal()) : dice.normal();
-          data.add({x, dice.normal(), dice.normal(), dice.chance(0.2) ? 1.0 : 0.0},
-                   1 + (2 * x) + ((1 + x) * noise));
-        }
-        const std::vector<QuantileFit> fits = learned(data.rows(), taus).fit();
-        for (std::size_t k = 0; k < 2 * taus.size(); ++k) {
-          const double truth =
-              static_cast<double>(1 + (k % 2)) + (skewed ? std::exp(normal[k / 2]) : normal[k / 2]);
-          const Interval interval = fits[k / 2].intervals.at(k % 2);
-          covered[k / 2] += interval.lower <= truth && truth <= interval.upper ? 0.5 / runs : 0;
-        }
-      }
+      const std::array covered = interval_coverage(size, runs, skewed);
       std::cout << size << (skewed ? " lognormal: " : " normal: ")
                 << testing::PrintToString(covered) << '\n';
       // With few records the intervals err on the wide side.

@@ -32,8 +32,9 @@ void expect_within_bounds(const QuantileSketch& sketch, std::vector<double> valu
     const double truth = values[std::max<std::size_t>(((k * values.size()) + 999) / 1000, 1) - 1];
     const auto [value, lower, upper] = found[k];
     const auto [first, last] = std::ranges::equal_range(values, value);
-    const double rank_error = std::max(static_cast<double>(first - values.begin()) / size - taus[k],
-                                       taus[k] - static_cast<double>(last - values.begin()) / size);
+    const double rank_error =
+        std::max((static_cast<double>(first - values.begin()) / size) - taus[k],
+                 taus[k] - (static_cast<double>(last - values.begin()) / size));
     ASSERT_TRUE(lower <= truth && truth <= upper && lower <= value && value <= upper) << taus[k];
     ASSERT_LE(upper - lower, (0.004 * std::abs(truth)) + 1e-308) << taus[k];
     ASSERT_LE(std::abs(value - truth), 0.004 * std::abs(truth)) << taus[k];

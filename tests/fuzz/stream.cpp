@@ -24,8 +24,11 @@ tauline::Model model_for(std::uint8_t choice) {
 }
 
 void check(const tauline::Moment& moment) {
-  const std::string json = tauline::formats::to_json(moment.snapshot());
-  for (const char* forbidden : {"\"value\":\"", "[\"NaN", ",\"NaN\"", "Infinity\"]", "sd\":\""}) {
+  tauline::v1::Snapshot snapshot = moment.snapshot();
+  for (tauline::v1::Series& series : *snapshot.mutable_series()) series.clear_key();
+  const std::string json = tauline::formats::to_json(snapshot);
+  for (const char* forbidden :
+       {R"(":nan)", R"(":-nan)", R"(":inf)", R"(":-inf)", "nan],", "inf],"}) {
     if (json.find(forbidden) != std::string::npos) std::abort();
   }
 }

@@ -80,8 +80,8 @@ TEST(Determinism, HoldsAcrossSnapshotsSavesAndResumes) {
     std::vector<double> means;
     Dice dice;
     for (std::size_t start = 0, end = 0; start < records.size(); start = end) {
-      end = records.find(
-                '\n', std::min(start + dice.below(2 + (2 * start)) % 100'000, records.size() - 1)) +
+      end = records.find('\n', std::min(start + (dice.below(2 + (2 * start)) % 100'000),
+                                        records.size() - 1)) +
             1;
       const Moment earlier = resumed.now();
       const std::string before = formats::to_json(earlier.snapshot());
@@ -138,7 +138,7 @@ TEST(Merge, LeavesAStateThatGoesOnLearning) {
     EXPECT_EQ(merged.snapshot().accepted(), accepted);
     feed(merged, text);
     EXPECT_GT(merged.snapshot().accepted(), accepted);
-    EXPECT_THAT(json_of(merged), testing::Not(testing::ContainsRegex("NaN|Infinity")));
+    EXPECT_THAT(json_of(merged), testing::Not(testing::ContainsRegex("nan|inf")));
   }
 }
 

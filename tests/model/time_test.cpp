@@ -168,7 +168,7 @@ TEST(HalfLife, DoesNotWindUp) {
                                             }));
   EXPECT_NEAR(snapshot.series(0).least_squares().coefficients(0), 2, 1e-12);
   EXPECT_NEAR(snapshot.series(0).quantile_regressions(1).coefficients(0), 2, 1e-12);
-  EXPECT_THAT(formats::to_json(snapshot), testing::Not(testing::ContainsRegex("NaN|Infinity")));
+  EXPECT_THAT(formats::to_json(snapshot), testing::Not(testing::ContainsRegex("nan|inf")));
 }
 
 TEST(HalfLife, ForgetsOverARealGapButNotForAStrayTime) {

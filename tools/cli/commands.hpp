@@ -34,6 +34,7 @@ struct Arguments {
 // Each throws on failure: std::invalid_argument for the flags, anything else for the run.
 void replay(const Arguments& arguments);
 void merge(const Arguments& arguments);
+void predict(const Arguments& arguments);
 void serve(const Arguments& arguments);
 void send(const Arguments& arguments);
 void watch(const Arguments& arguments);

@@ -192,6 +192,19 @@ CLI::App* add_merge(CLI::App& app, Arguments& arguments) {
   return command;
 }
 
+CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
+  CLI::App* command =
+      app.add_subcommand("predict", "Forecast from a saved state, without learning");
+  command->add_option("STATE", arguments.resume, "A file written by --save, or a --state folder")
+      ->required()
+      ->type_name("");
+  add_files(command, arguments);
+  add_input_flags(command, arguments)
+      .choice("--output", "[csv]", {"csv", "json"},
+              [&arguments](std::size_t choice) { arguments.output = static_cast<Output>(choice); });
+  return command;
+}
+
 CLI::App* add_serve(CLI::App& app, Arguments& arguments) {
   CLI::App* command = app.add_subcommand("serve", "Take records and publish snapshots over TCP");
   net::ServerOptions& server = arguments.server;
@@ -199,6 +212,8 @@ CLI::App* add_serve(CLI::App& app, Arguments& arguments) {
   Flags flags = add_input_flags(command, arguments);
   flags.address("--ingest", "Where records come in", server.ingest);
   flags.address("--snapshots", "Where snapshots go out", server.snapshots);
+  flags.add("--http", "HOST:PORT", "Serve the HTTP API and /metrics, on loopback [off]",
+            [&server](Text text) { server.http = net::Address::parse(text); });
   flags.duration("--interval", "Between snapshots [1s]", server.interval);
   CLI::Option* state =
       flags.add("--state", "DIR", "Keep a record log and checkpoints, and recover from them",
@@ -246,11 +261,9 @@ std::function<int()> parse_command_line(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(26);
   const std::map<CLI::App*, void (*)(const Arguments&)> commands = {
-      {add_replay(app, *arguments, false), replay},
-      {add_replay(app, *arguments, true), replay},
-      {add_merge(app, *arguments), merge},
-      {add_serve(app, *arguments), serve},
-      {add_send(app, *arguments), send},
+      {add_replay(app, *arguments, false), replay}, {add_replay(app, *arguments, true), replay},
+      {add_merge(app, *arguments), merge},          {add_predict(app, *arguments), predict},
+      {add_serve(app, *arguments), serve},          {add_send(app, *arguments), send},
       {add_watch(app, *arguments), watch}};
   try {
     app.parse(argc, argv);

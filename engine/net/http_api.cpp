@@ -1,0 +1,235 @@
+#include "net/http_api.hpp"
+
+#include <fmt/format.h>
+
+#include "formats/limits.hpp"
+#include "formats/prometheus.hpp"
+#include "formats/report_bytes.hpp"
+#include "formats/snapshot_printer.hpp"
+#include "formats/splitter.hpp"
+#include "model/text.hpp"
+#include "net/selection.hpp"
+#include "tauline/error.hpp"
+
+namespace tauline::net {
+namespace {
+
+constexpr std::string_view kProtobuf = "application/x-protobuf";
+constexpr std::size_t kRejectionsInReceipt = 10;
+
+class Unavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A text body is one frame, so it is applied whole or not at all.
+std::vector<v1::Frame> frames_of(const HttpRequest& request, std::vector<std::string> columns,
+                                 const v1::Dialect& dialect) {
+  std::vector<v1::Frame> frames;
+  if (request.content_type.starts_with(kProtobuf) && !request.body.starts_with(formats::kMagic)) {
+    if (!frames.emplace_back().mutable_batch()->ParseFromString(request.body)) {
+      throw InputError("the body is not a tauline.v1.RecordBatch");
+    }
+    return frames;
+  }
+  formats::Splitter splitter(std::move(columns), dialect);
+  splitter.push(request.body);
+  splitter.close();
+  while (std::optional<v1::Frame> frame = splitter.next()) frames.push_back(*std::move(frame));
+  return frames;
+}
+
+/// Calls `start` with a function that any thread may call once with the result, and waits for that.
+template <class Result>
+asio::awaitable<Result> result_of(std::function<void(std::function<void(Result)>)> start) {
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
+  std::optional<Result> result;
+  Event done(executor);
+  start([&result, &done, executor](Result value) {
+    asio::post(executor, [&result, &done, value = std::move(value)]() mutable {
+      result = std::move(value);
+      done.notify();
+    });
+  });
+  while (!result) co_await done.wait();
+  co_return *std::move(result);
+}
+
+void add_to(v1::Receipt& receipt, const v1::Reply& reply) {
+  receipt.set_accepted(receipt.accepted() + reply.accepted());
+  receipt.set_rejected(receipt.rejected() + reply.rejected());
+  for (const auto& [reason, count] : reply.rejected_by_reason()) {
+    (*receipt.mutable_rejected_by_reason())[reason] += count;
+  }
+  for (const v1::Rejection& rejection : reply.rejections()) {
+    if (std::cmp_less(receipt.rejections_size(), kRejectionsInReceipt))
+      *receipt.add_rejections() = rejection;
+  }
+  receipt.set_error(reply.error());
+}
+
+std::string json_of(const model::Report& report) {
+  std::string text;
+  const auto printer =
+      formats::json_printer(report.totals, [&text](std::string_view part) { text += part; });
+  for (const auto& series : report.series) printer->add(*series);
+  printer->finish();
+  return text;
+}
+
+}  // namespace
+
+HttpResponse HttpResponse::error(unsigned status, const std::string& message) {
+  HttpResponse response;
+  response.status = status;
+  response.body = "{\"error\":" + formats::json_string(model::printable(message)) + "}\n";
+  return response;
+}
+
+asio::awaitable<HttpResponse> HttpApi::answer(const HttpRequest& request) {
+  struct Route {
+    std::string_view method;
+    Answer (HttpApi::*handler)(const HttpRequest&);
+  };
+  static const std::map<std::string, Route> routes = {
+      {"/v1/records", {"POST", &HttpApi::records}},  {"/v1/predict", {"POST", &HttpApi::predict}},
+      {"/v1/snapshot", {"GET", &HttpApi::snapshot}}, {"/v1/stream", {"GET", &HttpApi::stream}},
+      {"/metrics", {"GET", &HttpApi::metrics}},      {"/healthz", {"GET", &HttpApi::health}}};
+  const auto found = routes.find(request.path);
+  if (found == routes.end()) {
+    std::string paths;
+    for (const auto& [path, route] : routes)
+      paths += fmt::format("{} {} {}", paths.empty() ? "" : ",", route.method, path);
+    co_return HttpResponse::error(404, "there is no such path; there are" + paths);
+  }
+  const Route route = found->second;
+  if (request.method != route.method) {
+    HttpResponse response =
+        HttpResponse::error(405, fmt::format("{} takes {}", request.path, route.method));
+    response.headers["Allow"] = route.method;
+    co_return response;
+  }
+  try {
+    co_return co_await (this->*route.handler)(request);
+  } catch (const InputError& error) {
+    co_return HttpResponse::error(400, error.what());
+  } catch (const Unavailable& error) {
+    co_return HttpResponse::error(503, error.what());
+  }
+}
+
+asio::awaitable<std::string> HttpApi::render(std::function<std::string()> work) {
+  const auto run = [](std::function<std::string()> task) -> asio::awaitable<std::string> {
+    co_return task();
+  };
+  co_return co_await asio::co_spawn(rendering_, run(std::move(work)), asio::use_awaitable);
+}
+
+asio::awaitable<std::shared_ptr<const model::Report>> HttpApi::fresh_report() {
+  Publisher::Subscription subscription(*publisher_);
+  const auto edition = co_await subscription.next();
+  if (!edition) throw Unavailable("the server is stopping");
+  co_return edition->report;
+}
+
+HttpApi::Answer HttpApi::records(const HttpRequest& request) {
+  const v1::Welcome& welcome = station_->welcome();
+  std::vector<v1::Frame> frames =
+      frames_of(request, {welcome.columns().begin(), welcome.columns().end()}, welcome.dialect());
+  const auto feed = std::make_shared<Feed>(Feed{request.peer});
+  v1::Receipt receipt;
+  HttpResponse response;
+  for (v1::Frame& frame : frames) {
+    const auto deliver = [&](std::function<void(v1::Reply)> answered) {
+      station_->deliver({feed, std::move(frame), [] {}, std::move(answered)});
+    };
+    const v1::Reply reply = co_await result_of<v1::Reply>(deliver);
+    add_to(receipt, reply);
+    if (reply.error().empty()) continue;
+    response.status = reply.retry() ? 503 : 400;
+    break;
+  }
+  if (response.status == 200 && receipt.accepted() == 0 && receipt.rejected() > 0) {
+    response.status = 422;
+    receipt.set_error("no record was accepted");
+  }
+  response.body = formats::to_json(receipt) + "\n";
+  co_return response;
+}
+
+HttpApi::Answer HttpApi::predict(const HttpRequest& request) {
+  const std::vector<Input>& inputs = station_->prediction_inputs();
+  const std::vector<v1::Frame> frames =
+      frames_of(request, formats::column_names(inputs), station_->welcome().dialect());
+  v1::Predictions all;
+  for (const v1::Frame& frame : frames) {
+    const auto ask = [&](Station::PredictionHandler answered) {
+      station_->predict(frame, std::move(answered));
+    };
+    const std::optional<v1::Predictions> found =
+        co_await result_of<std::optional<v1::Predictions>>(ask);
+    if (!found) throw Unavailable("the server is stopping");
+    all.MergeFrom(*found);
+  }
+  HttpResponse response;
+  const auto spell = [&all] { return formats::to_json(all) + "\n"; };
+  response.body = co_await render(spell);
+  co_return response;
+}
+
+HttpApi::Answer HttpApi::snapshot(const HttpRequest& request) {
+  const Selection selection(request.query, station_->key_columns());
+  const bool binary = request.accept.find(kProtobuf) != std::string::npos;
+  const std::shared_ptr<const model::Report> report = co_await fresh_report();
+  std::size_t matches = 0;
+  const auto spell = [&] {
+    const model::Report page = selection.page_of(*report, matches);
+    return binary ? formats::to_bytes(page) : json_of(page);
+  };
+  HttpResponse response;
+  response.body = co_await render(spell);
+  if (binary) response.content_type = kProtobuf;
+  response.headers["X-Total-Count"] = std::to_string(matches);
+  co_return response;
+}
+
+HttpApi::Answer HttpApi::stream(const HttpRequest& request) {
+  HttpResponse response;
+  response.content_type = "text/event-stream";
+  response.event =
+      [selection = Selection(request.query, station_->key_columns())](const model::Report& report) {
+        std::size_t matches = 0;
+        return "data: " + json_of(selection.page_of(report, matches)) + "\n";
+      };
+  co_return response;
+}
+
+HttpApi::Answer HttpApi::metrics(const HttpRequest& request) {
+  const Selection selection(request.query, station_->key_columns());
+  const std::shared_ptr<const model::Report> report = co_await fresh_report();
+  const auto spell = [&] {
+    std::size_t matches = 0;
+    return formats::to_prometheus(selection.page_of(*report, matches));
+  };
+  HttpResponse response;
+  response.content_type = "text/plain; version=0.0.4; charset=utf-8";
+  response.body = co_await render(spell);
+  co_return response;
+}
+
+HttpApi::Answer HttpApi::health(const HttpRequest& /*request*/) {
+  // An empty question still waits its turn behind the records, and fails if the engine has.
+  const v1::Frame nothing;
+  const auto ask = [&](Station::PredictionHandler answered) {
+    station_->predict(nothing, std::move(answered));
+  };
+  const std::optional<v1::Predictions> found =
+      co_await result_of<std::optional<v1::Predictions>>(ask);
+  if (!found) throw Unavailable("the server is stopping");
+  HttpResponse response;
+  response.content_type = "text/plain";
+  response.body = "ok\n";
+  co_return response;
+}
+
+}  // namespace tauline::net

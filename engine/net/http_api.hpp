@@ -1,0 +1,60 @@
+#pragma once
+
+#include <boost/asio/thread_pool.hpp>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "net/publisher.hpp"
+
+namespace tauline::net {
+
+struct HttpRequest {
+  std::string method;
+  std::string path;
+  std::map<std::string, std::string> query;
+  std::string content_type;
+  std::string accept;
+  std::string body;
+  std::string peer;
+};
+
+struct HttpResponse {
+  unsigned status = 200;
+  std::string content_type = "application/json";
+  std::string body;
+  std::map<std::string, std::string> headers;
+  /// If set, the response is a stream of events: this text for each snapshot.
+  std::function<std::string(const model::Report&)> event;
+
+  static HttpResponse error(unsigned status, const std::string& message);
+};
+
+/// What each path does, apart from how HTTP is spoken. docs/http.md describes it.
+class HttpApi {
+ public:
+  HttpApi(Station& station, Publisher& publisher) : station_(&station), publisher_(&publisher) {}
+
+  asio::awaitable<HttpResponse> answer(const HttpRequest& request);
+
+  [[nodiscard]] Publisher& publisher() { return *publisher_; }
+  /// Runs slow work on another thread, so that producers are not kept waiting.
+  asio::awaitable<std::string> render(std::function<std::string()> work);
+
+ private:
+  using Answer = asio::awaitable<HttpResponse>;
+
+  Answer records(const HttpRequest& request);
+  Answer predict(const HttpRequest& request);
+  Answer snapshot(const HttpRequest& request);
+  Answer stream(const HttpRequest& request);
+  Answer metrics(const HttpRequest& request);
+  Answer health(const HttpRequest& request);
+  asio::awaitable<std::shared_ptr<const model::Report>> fresh_report();
+
+  Station* station_;
+  Publisher* publisher_;
+  asio::thread_pool rendering_{1};
+};
+
+}  // namespace tauline::net

@@ -1,0 +1,40 @@
+#include "net/subscriber_session.hpp"
+
+#include <netinet/tcp.h>
+
+namespace tauline::net {
+namespace {
+
+class SubscriberSession : public Session {
+ public:
+  SubscriberSession(Tcp::socket connection, Publisher& publisher)
+      : Session(std::move(connection)), subscription_(publisher) {
+    limit_unsent_bytes(socket());
+  }
+
+  Task run() override {
+    while (const auto edition = co_await subscription_.next()) {
+      const auto [error, size] =
+          co_await asio::async_write(socket(), asio::buffer(edition->bytes), kNoThrow);
+      if (error) break;
+    }
+  }
+
+  void drain() override {}
+
+ private:
+  Publisher::Subscription subscription_;
+};
+
+}  // namespace
+
+std::shared_ptr<Session> make_subscriber_session(Tcp::socket socket, Publisher& publisher) {
+  return std::make_shared<SubscriberSession>(std::move(socket), publisher);
+}
+
+void limit_unsent_bytes(Tcp::socket& socket) {
+  const int bytes = 16 << 10;
+  ::setsockopt(socket.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &bytes, sizeof bytes);
+}
+
+}  // namespace tauline::net

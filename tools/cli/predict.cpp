@@ -1,0 +1,42 @@
+#include <unistd.h>
+
+#include "cli/commands.hpp"
+#include "cli/reading.hpp"
+#include "formats/decode.hpp"
+#include "formats/forecast_csv.hpp"
+#include "formats/json.hpp"
+#include "formats/splitter.hpp"
+#include "storage/file.hpp"
+#include "storage/state_folder.hpp"
+#include "tauline/error.hpp"
+#include "tauline/state.hpp"
+
+namespace tauline::cli {
+
+void predict(const Arguments& arguments) {
+  const bool folder = std::filesystem::is_directory(arguments.resume);
+  const Engine engine =
+      load(folder ? storage::checkpoint_path(arguments.resume).string() : arguments.resume);
+  const std::vector<Input> inputs = engine.prediction_inputs();
+  sources::ReadOptions options = arguments.reading;
+  options.columns = formats::column_names(inputs);
+  const storage::File out(STDOUT_FILENO, "standard output");
+  const bool json = arguments.output == Output::kJson;
+  std::string text = json ? "" : formats::prediction_header(engine.model());
+  std::uint64_t answered = 0;
+  Reading(arguments.files, options)
+      .each_file([&](const std::string&, std::unique_ptr<sources::Source> source) {
+        while (const std::optional<v1::Frame> frame = source->next()) {
+          const v1::Predictions found = engine.predict(formats::decode(*frame, inputs));
+          for (const v1::Prediction& prediction : found.predictions()) {
+            json ? void(text += formats::to_json(prediction) + "\n")
+                 : formats::append_prediction(engine.model(), prediction, text);
+            answered += prediction.error().empty() ? 1U : 0U;
+          }
+          out.write(std::exchange(text, {}));
+        }
+      });
+  if (answered == 0) throw InputError("no record could be answered");
+}
+
+}  // namespace tauline::cli

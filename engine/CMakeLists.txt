@@ -26,4 +26,4 @@ target_link_libraries(tauline_engine
 file(GLOB net_sources CONFIGURE_DEPENDS net/*.cpp)
 add_library(tauline_net STATIC ${net_sources})
 tauline_configure(tauline_net)
-target_link_libraries(tauline_net PUBLIC tauline_engine PRIVATE Boost::url)
+target_link_libraries(tauline_net PUBLIC tauline_engine PRIVATE Boost::url OpenSSL::SSL)

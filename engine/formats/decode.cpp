@@ -59,6 +59,10 @@ Batch decode(const v1::Frame& frame, std::span<const Input> inputs) {
     batch = decode_record_batch(frame.batch(), inputs);
   } else if (frame.text().dialect().format() == v1::Dialect::JSON_LINES) {
     batch = decode_json_lines(frame.text(), inputs);
+  } else if (frame.text().dialect().format() == v1::Dialect::LINE_PROTOCOL) {
+    batch = decode_line_protocol(frame.text(), inputs);
+  } else if (frame.text().dialect().format() == v1::Dialect::STATSD) {
+    batch = decode_statsd(frame.text(), inputs);
   } else {
     batch = decode_csv(frame.text(), inputs);
   }

@@ -14,6 +14,8 @@ namespace tauline::formats {
 
 [[nodiscard]] Batch decode_csv(const v1::Text& text, std::span<const Input> inputs);
 [[nodiscard]] Batch decode_json_lines(const v1::Text& text, std::span<const Input> inputs);
+[[nodiscard]] Batch decode_line_protocol(const v1::Text& text, std::span<const Input> inputs);
+[[nodiscard]] Batch decode_statsd(const v1::Text& text, std::span<const Input> inputs);
 [[nodiscard]] Batch decode_record_batch(const v1::RecordBatch& records,
                                         std::span<const Input> inputs);
 

@@ -70,6 +70,7 @@ bool Splitter::recognise() {
     if (buffer_.size() > 2 * kMaxLineBytes) throw InputError("there is nothing but empty lines");
     return false;
   }
+  if (buffer_.starts_with("AUTH ")) throw InputError("a token was sent, but none is set here");
   // A web page can post to any port, and its request must not pass for a title above a header.
   const std::string_view first_line = std::string_view(buffer_).substr(0, line_end);
   if (first_line.ends_with(" HTTP/1.1") || first_line.ends_with(" HTTP/1.0")) {

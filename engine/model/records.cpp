@@ -67,6 +67,11 @@ Records::Records(const Plan& plan, const std::vector<bool>& categories, const Ba
     times = arrivals_;
   }
   if (plan.weight) weights = numbers(plan.inputs[*plan.weight], batch.columns[*plan.weight]);
+  if (batch.multiplicities.size() == batch.size() && batch.size() > 0) {
+    std::vector<double>& product = computed_.emplace_back(batch.multiplicities);
+    for (std::size_t i = 0; i < weights.size(); ++i) product[i] *= weights[i];
+    weights = product;
+  }
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] == 0 || (weights[i] >= 1e-30 && weights[i] <= 1e30)) continue;
     reject(i, Reason::kBadWeight,

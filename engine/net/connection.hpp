@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "net/address.hpp"
+#include "net/security.hpp"
 
 namespace google::protobuf {
 class MessageLite;
@@ -23,7 +24,7 @@ class ConnectionLost : public std::runtime_error {
 /// ConnectionLost if it fails.
 class Connection {
  public:
-  explicit Connection(const Address& address);
+  Connection(const Address& address, const Security& security);
   Connection(const Connection&) = delete;
   Connection(Connection&&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -42,6 +43,7 @@ class Connection {
   std::string name_;
   std::unique_ptr<Socket> socket_;
   std::string buffer_;
+  bool heard_ = false;
 };
 
 }  // namespace tauline::net

@@ -39,6 +39,19 @@ std::vector<v1::Frame> frames_of(const HttpRequest& request, std::vector<std::st
   return frames;
 }
 
+v1::Dialect line_protocol(const HttpRequest& request, const v1::Dialect& given) {
+  const std::string precision =
+      request.query.contains("precision") ? request.query.at("precision") : "ns";
+  const std::map<std::string, std::string> units = {
+      {"", "ns"}, {"n", "ns"}, {"ns", "ns"}, {"u", "us"}, {"us", "us"}, {"ms", "ms"}, {"s", "s"}};
+  if (!units.contains(precision)) throw InputError("the precision is not ns, us, ms or s");
+  v1::Dialect dialect;
+  dialect.set_format(v1::Dialect::LINE_PROTOCOL);
+  dialect.set_time_format(units.at(precision));
+  dialect.set_measurement(given.measurement());
+  return dialect;
+}
+
 /// Calls `start` with a function that any thread may call once with the result, and waits for that.
 template <class Result>
 asio::awaitable<Result> result_of(std::function<void(std::function<void(Result)>)> start) {
@@ -79,6 +92,13 @@ std::string json_of(const model::Report& report) {
 
 }  // namespace
 
+HttpResponse HttpResponse::nothing() {
+  HttpResponse response;
+  response.status = 204;
+  response.headers["X-Influxdb-Version"] = "tauline";  // Its clients ask for this header.
+  return response;
+}
+
 HttpResponse HttpResponse::error(unsigned status, const std::string& message) {
   HttpResponse response;
   response.status = status;
@@ -91,10 +111,15 @@ asio::awaitable<HttpResponse> HttpApi::answer(const HttpRequest& request) {
     std::string_view method;
     Answer (HttpApi::*handler)(const HttpRequest&);
   };
-  static const std::map<std::string, Route> routes = {
-      {"/v1/records", {"POST", &HttpApi::records}},  {"/v1/predict", {"POST", &HttpApi::predict}},
-      {"/v1/snapshot", {"GET", &HttpApi::snapshot}}, {"/v1/stream", {"GET", &HttpApi::stream}},
-      {"/metrics", {"GET", &HttpApi::metrics}},      {"/healthz", {"GET", &HttpApi::health}}};
+  static const std::map<std::string, Route> routes = {{"/v1/records", {"POST", &HttpApi::records}},
+                                                      {"/v1/predict", {"POST", &HttpApi::predict}},
+                                                      {"/v1/snapshot", {"GET", &HttpApi::snapshot}},
+                                                      {"/v1/stream", {"GET", &HttpApi::stream}},
+                                                      {"/write", {"POST", &HttpApi::write}},
+                                                      {"/api/v2/write", {"POST", &HttpApi::write}},
+                                                      {"/ping", {"GET", &HttpApi::ping}},
+                                                      {"/metrics", {"GET", &HttpApi::metrics}},
+                                                      {"/healthz", {"GET", &HttpApi::health}}};
   const auto found = routes.find(request.path);
   if (found == routes.end()) {
     std::string paths;
@@ -132,12 +157,9 @@ asio::awaitable<std::shared_ptr<const model::Report>> HttpApi::fresh_report() {
   co_return edition->report;
 }
 
-HttpApi::Answer HttpApi::records(const HttpRequest& request) {
-  const v1::Welcome& welcome = station_->welcome();
-  std::vector<v1::Frame> frames =
-      frames_of(request, {welcome.columns().begin(), welcome.columns().end()}, welcome.dialect());
+HttpApi::Answer HttpApi::apply(std::vector<v1::Frame> frames, const HttpRequest& request,
+                               v1::Receipt& receipt) {
   const auto feed = std::make_shared<Feed>(Feed{request.peer});
-  v1::Receipt receipt;
   HttpResponse response;
   for (v1::Frame& frame : frames) {
     const auto deliver = [&](std::function<void(v1::Reply)> answered) {
@@ -149,12 +171,41 @@ HttpApi::Answer HttpApi::records(const HttpRequest& request) {
     response.status = reply.retry() ? 503 : 400;
     break;
   }
+  co_return response;
+}
+
+HttpApi::Answer HttpApi::records(const HttpRequest& request) {
+  const v1::Welcome& welcome = station_->welcome();
+  std::vector<v1::Frame> frames =
+      frames_of(request, {welcome.columns().begin(), welcome.columns().end()}, welcome.dialect());
+  v1::Receipt receipt;
+  HttpResponse response = co_await apply(std::move(frames), request, receipt);
   if (response.status == 200 && receipt.accepted() == 0 && receipt.rejected() > 0) {
     response.status = 422;
     receipt.set_error("no record was accepted");
   }
   response.body = formats::to_json(receipt) + "\n";
   co_return response;
+}
+
+HttpApi::Answer HttpApi::write(const HttpRequest& request) {
+  std::vector<v1::Frame> frames =
+      frames_of(request, {}, line_protocol(request, station_->welcome().dialect()));
+  for (v1::Frame& frame : frames) frame.mutable_text()->set_default_time(wall_time());
+  v1::Receipt receipt;
+  const HttpResponse applied = co_await apply(std::move(frames), request, receipt);
+  if (applied.status != 200) co_return HttpResponse::error(applied.status, receipt.error());
+  if (receipt.rejected() == 0) co_return HttpResponse::nothing();
+  // As InfluxDB does: the good points stay, and the client knows not to send them again.
+  const v1::Rejection& first = receipt.rejections(0);
+  co_return HttpResponse::error(
+      400, fmt::format("partial write: line {}: {} dropped={}", first.line(), first.message(),
+                       receipt.rejected()));
+}
+
+HttpApi::Answer HttpApi::ping(const HttpRequest& request) {
+  co_await health(request);
+  co_return HttpResponse::nothing();
 }
 
 HttpApi::Answer HttpApi::predict(const HttpRequest& request) {

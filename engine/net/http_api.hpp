@@ -27,6 +27,7 @@ struct HttpResponse {
   /// If set, the response is a stream of events: this text for each snapshot.
   std::function<std::string(const model::Report&)> event;
 
+  static HttpResponse nothing();
   static HttpResponse error(unsigned status, const std::string& message);
 };
 
@@ -45,6 +46,9 @@ class HttpApi {
   using Answer = asio::awaitable<HttpResponse>;
 
   Answer records(const HttpRequest& request);
+  Answer write(const HttpRequest& request);
+  Answer ping(const HttpRequest& request);
+  Answer apply(std::vector<v1::Frame> frames, const HttpRequest& request, v1::Receipt& receipt);
   Answer predict(const HttpRequest& request);
   Answer snapshot(const HttpRequest& request);
   Answer stream(const HttpRequest& request);

@@ -1,5 +1,6 @@
 #include "net/http_session.hpp"
 
+#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
 #include <boost/beast/core/flat_buffer.hpp>
@@ -9,6 +10,8 @@
 #include "formats/limits.hpp"
 #include "model/text.hpp"
 #include "net/subscriber_session.hpp"
+#include "sources/decompressor.hpp"
+#include "tauline/error.hpp"
 
 namespace tauline::net {
 namespace {
@@ -32,22 +35,54 @@ bool names_loopback(std::string_view host) {
 }
 
 /// Says why a browser must not make this request; empty if it may.
-std::string objection_to(const http::request_header<>& header) {
+std::string objection_to(const http::request_header<>& header, const Security& security) {
   const std::string_view host = header[http::field::host];
-  if (!names_loopback(host)) return "the Host header must name a loopback address or localhost";
+  if (security.token.empty() && !names_loopback(host))
+    return "the Host header must name a loopback address or localhost";
   const bool foreign_origin =
       header.count(http::field::origin) > 0 &&
-      std::string_view(header[http::field::origin]) != fmt::format("http://{}", host);
+      std::string_view(header[http::field::origin]) !=
+          fmt::format("{}://{}", security.certificate.empty() ? "http" : "https", host);
   // A page's images and scripts come without an Origin, but with this.
   const std::string_view site = header["Sec-Fetch-Site"];
   const bool foreign_site = !site.empty() && site != "same-origin" && site != "none";
   return foreign_origin || foreign_site ? "pages of other origins may not use this server" : "";
 }
 
+/// From Bearer, Token (InfluxDB 2) or the password of Basic (InfluxDB 1, and browsers).
+std::string token_in(const http::request_header<>& header) {
+  const std::string_view value = header[http::field::authorization];
+  const std::size_t space = std::min(value.find(' '), value.size());
+  std::string offered(model::trimmed(value.substr(space)));
+  if (!model::same_ignoring_case(value.substr(0, space), "Basic")) return offered;
+  std::string user_and_password;
+  absl::Base64Unescape(offered, &user_and_password);
+  return user_and_password.substr(user_and_password.find(':') + 1);
+}
+
+std::string decompressed(std::string body) {
+  const auto decompressor = sources::Decompressor::for_start(body);
+  if (!decompressor) return body;
+  std::string plain;
+  std::vector<char> room(formats::kReadBytes);
+  std::string_view rest = body;
+  for (std::size_t count = 1; count > 0 || !rest.empty(); plain.append(room.data(), count)) {
+    count = decompressor->run(rest, room);
+    if (plain.size() + count <= formats::kMaxFrameBytes) continue;
+    throw InputError(
+        fmt::format("the body unpacks past the limit of {} bytes", formats::kMaxFrameBytes));
+  }
+  if (!decompressor->at_boundary()) throw InputError("the compressed body is cut short");
+  return plain;
+}
+
 class HttpSession : public Session, public std::enable_shared_from_this<HttpSession> {
  public:
-  HttpSession(Tcp::socket connection, HttpApi& api)
-      : Session(std::move(connection)), api_(&api), deadline_(socket().get_executor()) {}
+  HttpSession(Stream connection, HttpApi& api, const Security& security)
+      : Session(std::move(connection)),
+        api_(&api),
+        security_(&security),
+        deadline_(socket().get_executor()) {}
 
   Task run() override {
     for (bool open = true; open && !draining_;) open = co_await exchange();
@@ -81,7 +116,7 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
     deadline_.cancel();
     HttpResponse response = co_await answer(parser.get());
     if (response.event) {
-      co_await stream(std::move(response));
+      co_await write_events(std::move(response));
       co_return false;
     }
     const bool keep_alive =
@@ -95,24 +130,27 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
     allow(kPatience);
     idle_ = true;
     ErrorCode error =
-        std::get<0>(co_await http::async_read_header(socket(), buffer_, parser, kNoThrow));
+        std::get<0>(co_await http::async_read_header(stream(), buffer_, parser, kNoThrow));
     idle_ = false;
     if (!error) {
-      const std::string objection = objection_to(parser.get());
+      const std::string objection = objection_to(parser.get(), *security_);
       if (!objection.empty()) co_return HttpResponse::error(403, objection);
-      if (parser.get().count(http::field::content_encoding) > 0) {
-        co_return HttpResponse::error(415, "send the body without a Content-Encoding");
+      if (!security_->token.empty() && !security_->admits(token_in(parser.get()))) {
+        HttpResponse response =
+            HttpResponse::error(401, "send the header Authorization: Bearer TOKEN");
+        response.headers["WWW-Authenticate"] = "Basic realm=tauline";
+        co_return response;
       }
       allow(kPatience);
       if (parser.get().count(http::field::expect) > 0) {
         constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
-        co_await asio::async_write(socket(), asio::buffer(kContinue), kNoThrow);
+        co_await asio::async_write(stream(), asio::buffer(kContinue), kNoThrow);
       }
       // Beast reads no more at a time than the buffer already has room for.
       if (parser.content_length().value_or(0) > kMaxHeaderBytes)
         buffer_.reserve(formats::kReadBytes);
       if (!parser.is_done())
-        error = std::get<0>(co_await http::async_read(socket(), buffer_, parser, kNoThrow));
+        error = std::get<0>(co_await http::async_read(stream(), buffer_, parser, kNoThrow));
     }
     if (!error) co_return std::nullopt;
     if (error == http::error::body_limit) {
@@ -139,7 +177,11 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
     }
     request.content_type = message[http::field::content_type];
     request.accept = message[http::field::accept];
-    request.body = std::move(message.body());
+    try {
+      request.body = decompressed(std::move(message.body()));
+    } catch (const InputError& error) {
+      co_return HttpResponse::error(400, error.what());
+    }
     ErrorCode ignored;
     request.peer = address_of(socket().remote_endpoint(ignored)).text();
     co_return co_await api_->answer(request);
@@ -157,7 +199,7 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
     // A stream has no length: it ends with the connection.
     if (!response.event) message.prepare_payload();
     allow(kPatience);
-    const auto [error, size] = co_await http::async_write(socket(), message, kNoThrow);
+    const auto [error, size] = co_await http::async_write(stream(), message, kNoThrow);
     co_return !error;
   }
 
@@ -172,7 +214,7 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
       error = std::get<0>(co_await socket().async_read_some(asio::buffer(unread), kNoThrow));
   }
 
-  Task stream(HttpResponse response) {
+  Task write_events(HttpResponse response) {
     limit_unsent_bytes(socket());
     const auto event = response.event;
     Publisher::Subscription subscription(api_->publisher());
@@ -183,11 +225,12 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
       const auto spell = [&] { return event(*edition->report); };
       const std::string text = co_await api_->render(spell);
       allow(kPatience);
-      open = !std::get<0>(co_await asio::async_write(socket(), asio::buffer(text), kNoThrow));
+      open = !std::get<0>(co_await asio::async_write(stream(), asio::buffer(text), kNoThrow));
     }
   }
 
   HttpApi* api_;
+  const Security* security_;
   asio::steady_timer deadline_;
   boost::beast::flat_buffer buffer_;
   bool idle_ = false;
@@ -196,8 +239,8 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
 
 }  // namespace
 
-std::shared_ptr<Session> make_http_session(Tcp::socket socket, HttpApi& api) {
-  return std::make_shared<HttpSession>(std::move(socket), api);
+std::shared_ptr<Session> make_http_session(Stream stream, HttpApi& api, const Security& security) {
+  return std::make_shared<HttpSession>(std::move(stream), api, security);
 }
 
 }  // namespace tauline::net

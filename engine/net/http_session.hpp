@@ -7,8 +7,9 @@
 
 namespace tauline::net {
 
-/// Speaks HTTP/1.1 on a loopback connection, within limits, and turns away web pages of other
+/// Speaks HTTP/1.1 within limits, checks the token, and turns away web pages of other
 /// origins.
-[[nodiscard]] std::shared_ptr<Session> make_http_session(Tcp::socket socket, HttpApi& api);
+[[nodiscard]] std::shared_ptr<Session> make_http_session(Stream stream, HttpApi& api,
+                                                         const Security& security);
 
 }  // namespace tauline::net

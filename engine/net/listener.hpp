@@ -6,7 +6,8 @@
 #include <memory>
 #include <string_view>
 
-#include "net/asio.hpp"
+#include "net/security.hpp"
+#include "net/stream.hpp"
 
 namespace tauline::net {
 
@@ -15,7 +16,7 @@ inline constexpr std::size_t kMaxConnections = 1024;  ///< On each listener; mor
 /// A connection. Its tasks keep it alive.
 class Session {
  public:
-  explicit Session(Tcp::socket socket) : socket_(std::move(socket)) {}
+  explicit Session(Stream stream) : stream_(std::move(stream)) {}
   Session(const Session&) = delete;
   Session(Session&&) = delete;
   Session& operator=(const Session&) = delete;
@@ -28,29 +29,31 @@ class Session {
   virtual void drain() = 0;
   void abort() {
     ErrorCode ignored;
-    socket_.close(ignored);
+    socket().close(ignored);
     drain();
   }
 
  protected:
-  Tcp::socket& socket() { return socket_; }
+  Stream& stream() { return stream_; }
+  Tcp::socket& socket() { return stream_.socket(); }
 
  private:
-  Tcp::socket socket_;
+  Stream stream_;
 };
 
 /// Accepts connections and runs a session for each. It must outlive them; see stop().
 class Listener {
  public:
-  using Factory = std::function<std::shared_ptr<Session>(Tcp::socket)>;
+  using Factory = std::function<std::shared_ptr<Session>(Stream)>;
+  /// Who checks the token: the listener, on the connection's first line, or the session.
+  enum class TokenCheck : std::uint8_t { kFirstLine, kBySession };
 
-  /// Binds at once. Throws std::system_error, naming `flag`.
-  Listener(const asio::any_io_executor& executor, std::string_view flag, const Address& address);
+  /// Binds at once. Throws, naming `flag`, if it cannot, or if the address is beyond loopback and
+  /// there is no token.
+  Listener(const asio::any_io_executor& executor, std::string_view flag, const Address& address,
+           Security security, TokenCheck check);
 
   [[nodiscard]] Address address() const { return address_of(acceptor_.local_endpoint()); }
-  [[nodiscard]] bool on_loopback() const {
-    return acceptor_.local_endpoint().address().is_loopback();
-  }
   void start(Factory factory);
   /// Stops accepting, lets the sessions drain, and cuts off those that outlast `patience`.
   Task stop(std::chrono::milliseconds patience);
@@ -58,9 +61,15 @@ class Listener {
  private:
   Task accept();
   void admit(Tcp::socket socket);
-  Task run(std::list<std::shared_ptr<Session>>::iterator session);
+  Task run(Stream stream);
+  /// The TLS handshake and the token.
+  asio::awaitable<bool> greet(Stream& stream);
 
   Tcp::acceptor acceptor_;
+  Security security_;
+  TokenCheck check_;
+  std::unique_ptr<asio::ssl::context> tls_;
+  std::size_t connections_ = 0;  // Sessions, and those still being greeted.
   Factory factory_;
   std::list<std::shared_ptr<Session>> sessions_;
   Event session_ended_;

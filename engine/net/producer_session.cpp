@@ -19,7 +19,7 @@ constexpr std::chrono::seconds kLinger(1);
 
 class ProducerSession : public Session, public std::enable_shared_from_this<ProducerSession> {
  public:
-  ProducerSession(Tcp::socket connection, Station& station)
+  ProducerSession(Stream connection, Station& station)
       : Session(std::move(connection)),
         executor_(socket().get_executor()),
         station_(&station),
@@ -62,7 +62,7 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
   /// Sessions take turns at one buffer, so an idle one holds no memory.
   std::string_view read_now(ErrorCode& error) {
     thread_local std::vector<char> buffer(formats::kReadBytes);
-    return {buffer.data(), socket().read_some(asio::buffer(buffer), error)};
+    return {buffer.data(), stream().read_some(asio::buffer(buffer), error)};
   }
 
   /// Returns false if nothing came within `limit`, or if something else happened first.
@@ -167,7 +167,7 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
         continue;
       }
       const std::string bytes = std::exchange(outbox_, {});
-      co_await asio::async_write(socket(), asio::buffer(bytes), kNoThrow);
+      co_await asio::async_write(stream(), asio::buffer(bytes), kNoThrow);
       changed_.notify();
     }
     writing_ = false;
@@ -206,8 +206,8 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
 
 }  // namespace
 
-std::shared_ptr<Session> make_producer_session(Tcp::socket socket, Station& station) {
-  return std::make_shared<ProducerSession>(std::move(socket), station);
+std::shared_ptr<Session> make_producer_session(Stream stream, Station& station) {
+  return std::make_shared<ProducerSession>(std::move(stream), station);
 }
 
 }  // namespace tauline::net

@@ -8,6 +8,6 @@
 namespace tauline::net {
 
 /// Reads records from a connection, no faster than the station takes them.
-[[nodiscard]] std::shared_ptr<Session> make_producer_session(Tcp::socket socket, Station& station);
+[[nodiscard]] std::shared_ptr<Session> make_producer_session(Stream stream, Station& station);
 
 }  // namespace tauline::net

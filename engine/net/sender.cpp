@@ -25,8 +25,9 @@ std::string random_name() {
 
 }  // namespace
 
-Sender::Sender(Address address, Duration patience, ReplyHandler handler)
+Sender::Sender(Address address, Security security, Duration patience, ReplyHandler handler)
     : address_(std::move(address)),
+      security_(std::move(security)),
       patience_(patience),
       handler_(std::move(handler)),
       producer_(random_name()) {
@@ -38,7 +39,7 @@ void Sender::connect(Duration patience) {
   for (std::chrono::milliseconds pause(5);;
        pause = std::min(2 * pause, std::chrono::milliseconds(250))) {
     try {
-      connection_.emplace(address_);
+      connection_.emplace(address_, security_);
       connection_->write(formats::kMagic);
       v1::Reply reply;
       connection_->read(reply);
@@ -47,7 +48,8 @@ void Sender::connect(Duration patience) {
       written_ = 0;
       return;
     } catch (const InputError&) {
-      throw InputError(address_.text() + " is not the ingest address of a tauline server");
+      throw InputError(address_.text() +
+                       " is not the ingest address of a tauline server, or that has no token");
     } catch (const ConnectionLost&) {
       if (std::chrono::steady_clock::now() >= deadline) throw;
     }

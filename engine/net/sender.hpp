@@ -22,7 +22,7 @@ class Sender {
   using ReplyHandler = std::function<void(const std::string&, const v1::Reply&)>;
 
   /// Connects. Once it has, it tries for `patience` to connect again.
-  Sender(Address address, Duration patience, ReplyHandler handler);
+  Sender(Address address, Security security, Duration patience, ReplyHandler handler);
 
   [[nodiscard]] const v1::Welcome& welcome() const { return welcome_; }
   void send(v1::Frame frame, const std::string& source);
@@ -41,6 +41,7 @@ class Sender {
   void take_reply();
 
   Address address_;
+  Security security_;
   Duration patience_;
   ReplyHandler handler_;
   std::string producer_;

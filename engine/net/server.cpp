@@ -6,6 +6,7 @@
 
 #include "net/http_session.hpp"
 #include "net/producer_session.hpp"
+#include "net/statsd_listener.hpp"
 #include "net/subscriber_session.hpp"
 
 namespace tauline::net {
@@ -17,17 +18,20 @@ constexpr std::chrono::seconds kSubscriberPatience(2);
 class Server {
  public:
   explicit Server(const ServerOptions& options)
-      : signals_(io_, SIGTERM, SIGINT),
+      : security_(options.security),
+        signals_(io_, SIGTERM, SIGINT),
         station_(options.station, [this] { asio::post(io_, [this] { signals_.cancel(); }); }),
-        ingest_(io_.get_executor(), "--ingest", options.ingest),
-        snapshots_(io_.get_executor(), "--snapshots", options.snapshots),
+        ingest_(io_.get_executor(), "--ingest", options.ingest, security_,
+                Listener::TokenCheck::kFirstLine),
+        snapshots_(io_.get_executor(), "--snapshots", options.snapshots, security_,
+                   Listener::TokenCheck::kFirstLine),
         publisher_(io_.get_executor(), station_, options.interval),
         api_(station_, publisher_) {
-    if (!options.http) return;
-    http_.emplace(io_.get_executor(), "--http", *options.http);
-    if (!http_->on_loopback()) {
-      throw std::invalid_argument("--http has no authentication, so it listens on loopback only");
-    }
+    if (options.http)
+      http_.emplace(io_.get_executor(), "--http", *options.http, security_,
+                    Listener::TokenCheck::kBySession);
+    if (options.statsd)
+      statsd_.emplace(io_.get_executor(), *options.statsd, options.statsd_allowed, station_);
   }
 
   void run() {
@@ -39,26 +43,29 @@ class Server {
  private:
   Task live() {
     ingest_.start(
-        [this](Tcp::socket socket) { return make_producer_session(std::move(socket), station_); });
-    snapshots_.start([this](Tcp::socket socket) {
-      return make_subscriber_session(std::move(socket), publisher_);
-    });
+        [this](Stream stream) { return make_producer_session(std::move(stream), station_); });
+    snapshots_.start(
+        [this](Stream stream) { return make_subscriber_session(std::move(stream), publisher_); });
     std::string addresses = fmt::format("ingest on {}, snapshots on {}", ingest_.address().text(),
                                         snapshots_.address().text());
     if (http_) {
       http_->start(
-          [this](Tcp::socket socket) { return make_http_session(std::move(socket), api_); });
-      addresses += ", http://" + http_->address().text();
+          [this](Stream stream) { return make_http_session(std::move(stream), api_, security_); });
+      addresses +=
+          (security_.certificate.empty() ? ", http://" : ", https://") + http_->address().text();
     }
+    if (statsd_) addresses += " and StatsD on " + statsd_->address().text();
     spdlog::info("{}", addresses);
     co_await signals_.async_wait(kNoThrow);
     // Its event streams end only with the last snapshot, so it stops beside the others.
     if (http_) spawn(io_.get_executor(), http_->stop(kProducerPatience + kSubscriberPatience));
     co_await ingest_.stop(kProducerPatience);
+    if (statsd_) co_await statsd_->stop();
     co_await publisher_.finish();
     co_await snapshots_.stop(kSubscriberPatience);
   }
 
+  Security security_;
   asio::io_context io_{1};
   asio::signal_set signals_;
   Station station_;
@@ -67,6 +74,7 @@ class Server {
   Publisher publisher_;
   HttpApi api_;
   std::optional<Listener> http_;
+  std::optional<StatsdListener> statsd_;
 };
 
 }  // namespace

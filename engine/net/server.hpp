@@ -1,6 +1,7 @@
 #pragma once
 
 #include "net/address.hpp"
+#include "net/security.hpp"
 #include "net/station.hpp"
 
 namespace tauline::net {
@@ -10,6 +11,9 @@ struct ServerOptions {
   Address ingest = Address::parse(kDefaultIngest);
   Address snapshots = Address::parse(kDefaultSnapshots);
   std::optional<Address> http;
+  std::optional<Address> statsd;
+  std::vector<std::string> statsd_allowed;
+  Security security;
   Duration interval = std::chrono::seconds(1);
 };
 

@@ -23,10 +23,6 @@ namespace {
 namespace asio = boost::asio;
 constexpr std::size_t kRejectionsInReply = 10;
 
-std::int64_t wall_time() {
-  return Duration(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
 EngineOptions live(const StationOptions& options) {
   EngineOptions engine = options.engine;
   engine.closed_windows = false;
@@ -52,6 +48,10 @@ v1::Reply reply_to(const Outcome& outcome) {
 }
 
 }  // namespace
+
+std::int64_t wall_time() {
+  return Duration(std::chrono::system_clock::now().time_since_epoch()).count();
+}
 
 class Station::Core {
  public:

@@ -13,6 +13,9 @@
 
 namespace tauline::net {
 
+/// Nanoseconds since 1970.
+[[nodiscard]] std::int64_t wall_time();
+
 struct StationOptions {
   Model model;
   EngineOptions engine;

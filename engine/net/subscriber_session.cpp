@@ -7,7 +7,7 @@ namespace {
 
 class SubscriberSession : public Session {
  public:
-  SubscriberSession(Tcp::socket connection, Publisher& publisher)
+  SubscriberSession(Stream connection, Publisher& publisher)
       : Session(std::move(connection)), subscription_(publisher) {
     limit_unsent_bytes(socket());
   }
@@ -15,7 +15,7 @@ class SubscriberSession : public Session {
   Task run() override {
     while (const auto edition = co_await subscription_.next()) {
       const auto [error, size] =
-          co_await asio::async_write(socket(), asio::buffer(edition->bytes), kNoThrow);
+          co_await asio::async_write(stream(), asio::buffer(edition->bytes), kNoThrow);
       if (error) break;
     }
   }
@@ -28,8 +28,8 @@ class SubscriberSession : public Session {
 
 }  // namespace
 
-std::shared_ptr<Session> make_subscriber_session(Tcp::socket socket, Publisher& publisher) {
-  return std::make_shared<SubscriberSession>(std::move(socket), publisher);
+std::shared_ptr<Session> make_subscriber_session(Stream stream, Publisher& publisher) {
+  return std::make_shared<SubscriberSession>(std::move(stream), publisher);
 }
 
 void limit_unsent_bytes(Tcp::socket& socket) {

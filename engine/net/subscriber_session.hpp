@@ -8,8 +8,7 @@
 namespace tauline::net {
 
 /// Writes snapshots to a connection; those made while it was still writing one are skipped.
-[[nodiscard]] std::shared_ptr<Session> make_subscriber_session(Tcp::socket socket,
-                                                               Publisher& publisher);
+[[nodiscard]] std::shared_ptr<Session> make_subscriber_session(Stream stream, Publisher& publisher);
 
 /// Keeps stale snapshots from queueing in the kernel.
 void limit_unsent_bytes(Tcp::socket& socket);

@@ -68,6 +68,8 @@ struct Batch {
   std::vector<Column> columns;
   std::vector<std::uint64_t> lines;   ///< Where each record stands in its source; rising.
   std::vector<Rejection> rejections;  ///< Records that were not fit to become rows.
+  /// How many records each stands for, if its source sends only a sample. Empty if all are 1.
+  std::vector<double> multiplicities;
   std::optional<std::int64_t> arrival;
   std::forward_list<std::string> kept;
 };

@@ -34,3 +34,8 @@ def schema(tmp_path_factory):
     ingest = importlib.import_module("tauline.v1.ingest_pb2")
     ingest.Snapshot = importlib.import_module("tauline.v1.snapshot_pb2").Snapshot
     return ingest
+
+
+@pytest.fixture
+def web(serve):
+    return lambda *flags: serve(*flags, "--http", ":0")

@@ -1,3 +1,4 @@
+import http.client
 import json
 import os
 import random
@@ -104,6 +105,8 @@ class Server:
         found = re.search(r"ingest on ([\d.:]+), snapshots on ([\d.:]+)", self.log())
         assert found, self.log()
         self.ingest, self.snapshots = found.groups()
+        self.http = next(iter(re.findall(r"https?://(\S+)", self.log())), None)
+        self.statsd = next(iter(re.findall(r"StatsD on (\S+)", self.log())), None)
 
     def log(self):
         return self.log_path.read_text()
@@ -122,3 +125,14 @@ class Server:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+def ask(address, path, body=None, headers=None, status=200):
+    connection = http.client.HTTPConnection(address, timeout=60)
+    connection.request("GET" if body is None else "POST", path, body, headers or {})
+    response = connection.getresponse()
+    content = response.read()
+    assert response.status == status, content
+    return (
+        json.loads(content) if content and "json" in response.headers["Content-Type"] else content
+    )

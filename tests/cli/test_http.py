@@ -6,28 +6,9 @@ import subprocess
 import urllib.parse
 
 import pytest
-from harness import MODEL, ROOT, connect, run, series, simulated, snapshots, wait_for
+from harness import MODEL, ROOT, ask, connect, run, series, simulated, snapshots, wait_for
 
 HOSTILE = 'a"} 1\n# HELP \\ <script>é'
-
-
-def ask(address, path, body=None, headers=None, status=200):
-    connection = http.client.HTTPConnection(address, timeout=60)
-    connection.request("GET" if body is None else "POST", path, body, headers or {})
-    response = connection.getresponse()
-    content = response.read()
-    assert response.status == status, content
-    return json.loads(content) if "json" in response.headers["Content-Type"] else content
-
-
-@pytest.fixture
-def web(serve):
-    def start(*flags):
-        server = serve(*flags, "--http", ":0")
-        server.http = re.search(r"http://(\S+)", server.log())[1]
-        return server
-
-    return start
 
 
 def test_posted_records_give_the_series_of_replay(web, tmp_path):

@@ -1,4 +1,4 @@
-// Any bytes, as CSV, JSON Lines or frames, through the whole engine. The first byte picks the model
+// Any bytes, in any format, through the whole engine. The first byte picks the model
 // and the second how the rest is cut into reads.
 #include <chrono>
 #include <cstdlib>
@@ -38,7 +38,11 @@ void check(const tauline::Moment& moment) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   if (size < 2) return 0;
   tauline::Engine engine(model_for(data[0]), {.forecasts = true});
-  tauline::formats::Splitter splitter(tauline::formats::column_names(engine.inputs()), {});
+  tauline::v1::Dialect dialect;
+  if (data[0] >= 0x80)
+    dialect.set_format(data[0] >= 0xc0 ? tauline::v1::Dialect::STATSD
+                                       : tauline::v1::Dialect::LINE_PROTOCOL);
+  tauline::formats::Splitter splitter(tauline::formats::column_names(engine.inputs()), dialect);
   const std::size_t step = 1 + (std::size_t{data[1]} * data[1]);
   std::string_view rest(reinterpret_cast<const char*>(data + 2), size - 2);
   try {

@@ -25,6 +25,7 @@ struct Arguments {
   std::string resume;
   std::string save;
   net::ServerOptions server;
+  std::string token_file;
   net::Address to = server.ingest;
   net::Address from = server.snapshots;
   Duration retry = std::chrono::seconds(60);

@@ -111,9 +111,13 @@ void add_model_flags(CLI::App* command, Arguments& arguments) {
 Flags add_input_flags(CLI::App* command, Arguments& arguments) {
   v1::Dialect& dialect = arguments.reading.dialect;
   Flags flags(command, "Input (found out by itself unless given)");
-  flags.choice("--format", "The kind of text", {"csv", "jsonl"}, [&dialect](std::size_t choice) {
-    dialect.set_format(choice == 0 ? v1::Dialect::CSV : v1::Dialect::JSON_LINES);
-  });
+  flags.choice("--format", "The kind of text", {"csv", "jsonl", "influx", "statsd"},
+               [&dialect](std::size_t choice) {
+                 dialect.set_format(
+                     static_cast<v1::Dialect::Format>(v1::Dialect::CSV + static_cast<int>(choice)));
+               });
+  flags.add("--measurement", "NAME", "Of line protocol or StatsD, read only this [all]",
+            [&dialect](Text text) { dialect.set_measurement(text); });
   flags.add("--delimiter", "CHAR", "Between fields",
             [&dialect](Text text) { dialect.set_delimiter(delimiter_of(text)); });
   flags.choice("--decimal", "The decimal mark", {".", ","},
@@ -166,6 +170,33 @@ void add_result_flags(Flags& flags, Arguments& arguments) {
   flags.text("--save", "FILE", "Save the state at the end", arguments.save);
 }
 
+Flags add_token_flag(CLI::App* command, Arguments& arguments) {
+  Flags flags(command, "Security");
+  flags.text("--token-file", "FILE", "Holds the token; needed beyond loopback [TAULINE_TOKEN]",
+             arguments.token_file);
+  return flags;
+}
+
+void add_client_security_flags(CLI::App* command, Arguments& arguments) {
+  net::Security& security = arguments.server.security;
+  Flags flags = add_token_flag(command, arguments);
+  flags.on("--tls", "Use TLS, trusting the system's authorities",
+           [&security] { security.tls = true; });
+  flags.text("--tls-ca", "FILE", "Use TLS, trusting this certificate", security.authority);
+}
+
+void add_server_security_flags(CLI::App* command, Arguments& arguments) {
+  net::ServerOptions& server = arguments.server;
+  Flags flags = add_token_flag(command, arguments);
+  CLI::Option* certificate =
+      flags.text("--tls-cert", "FILE", "Use TLS on every TCP address", server.security.certificate);
+  certificate->needs(
+      flags.text("--tls-key", "FILE", "Its private key", server.security.private_key)
+          ->needs(certificate));
+  flags.list("--statsd-allow", "NET,...", "Who may send StatsD; needed beyond loopback",
+             server.statsd_allowed);
+}
+
 CLI::App* add_replay(CLI::App& app, Arguments& arguments, bool exact) {
   CLI::App* command = exact ? app.add_subcommand("fit", "Solve exactly, with all records in memory")
                             : app.add_subcommand("replay", "Stream files through the estimators");
@@ -212,8 +243,11 @@ CLI::App* add_serve(CLI::App& app, Arguments& arguments) {
   Flags flags = add_input_flags(command, arguments);
   flags.address("--ingest", "Where records come in", server.ingest);
   flags.address("--snapshots", "Where snapshots go out", server.snapshots);
-  flags.add("--http", "HOST:PORT", "Serve the HTTP API and /metrics, on loopback [off]",
+  flags.add("--http", "HOST:PORT", "Serve the HTTP API and /metrics [off]",
             [&server](Text text) { server.http = net::Address::parse(text); });
+  flags.add("--statsd", "HOST:PORT", "Take StatsD timers and histograms over UDP [off]",
+            [&server](Text text) { server.statsd = net::Address::parse(text); });
+  add_server_security_flags(command, arguments);
   flags.duration("--interval", "Between snapshots [1s]", server.interval);
   CLI::Option* state =
       flags.add("--state", "DIR", "Keep a record log and checkpoints, and recover from them",
@@ -232,6 +266,7 @@ CLI::App* add_send(CLI::App& app, Arguments& arguments) {
   CLI::App* command = app.add_subcommand("send", "Send files to a server, exactly once");
   add_files(command, arguments);
   Flags flags = add_input_flags(command, arguments);
+  add_client_security_flags(command, arguments);
   flags.address("--to", "The server's --ingest", arguments.to);
   flags.add("--retry", "TIME", "Try this long to get a lost connection back [60s]",
             [&arguments](Text text) { arguments.retry = duration_of(text); });
@@ -243,6 +278,7 @@ CLI::App* add_send(CLI::App& app, Arguments& arguments) {
 CLI::App* add_watch(CLI::App& app, Arguments& arguments) {
   CLI::App* command = app.add_subcommand("watch", "Print a server's snapshots");
   Flags flags(command, "Options");
+  add_client_security_flags(command, arguments);
   flags.address("--from", "The server's --snapshots", arguments.from);
   flags.add("--count", "N", "Stop after this many",
             [&arguments](Text text) { arguments.count = count_of(text); });

@@ -8,6 +8,16 @@
 #include "tauline/error.hpp"
 
 namespace tauline::cli {
+namespace {
+
+net::Security security_of(const Arguments& arguments) {
+  net::Security security = arguments.server.security;
+  security.token = net::read_token(arguments.token_file);
+  security.tls = security.tls || !security.authority.empty();
+  return security;
+}
+
+}  // namespace
 
 void serve(const Arguments& arguments) {
   check_output("--save", arguments.save, {});
@@ -15,6 +25,7 @@ void serve(const Arguments& arguments) {
   net::ServerOptions options = arguments.server;
   const bool resumes = std::filesystem::is_directory(options.station.state);
   options.station.model = model_of(arguments, resumes ? options.station.state : "");
+  options.security = security_of(arguments);
   options.station.engine = arguments.engine;
   options.station.dialect = arguments.reading.dialect;
   options.station.forecasts = arguments.forecasts == "-" ? "/dev/stdout" : arguments.forecasts;
@@ -28,7 +39,8 @@ void send(const Arguments& arguments) {
   std::uint64_t rejected = 0;
   bool all_counted = true;
   net::Sender sender(
-      arguments.to, arguments.retry, [&](const std::string& source, const v1::Reply& reply) {
+      arguments.to, security_of(arguments), arguments.retry,
+      [&](const std::string& source, const v1::Reply& reply) {
         accepted += reply.accepted();
         rejected += reply.rejected();
         all_counted = all_counted && !reply.repeated();
@@ -63,7 +75,7 @@ void send(const Arguments& arguments) {
 }
 
 void watch(const Arguments& arguments) {
-  net::Connection connection(arguments.from);
+  net::Connection connection(arguments.from, security_of(arguments));
   Printer printer(arguments.output);
   for (std::uint64_t seen = 0; arguments.count == 0 || seen < arguments.count; ++seen) {
     v1::Snapshot snapshot;

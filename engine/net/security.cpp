@@ -1,0 +1,35 @@
+#include "net/security.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <openssl/crypto.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "model/text.hpp"
+#include "storage/file.hpp"
+
+namespace tauline::net {
+
+bool Security::admits(std::string_view offered) const {
+  return offered.size() == token.size() &&
+         CRYPTO_memcmp(offered.data(), token.data(), token.size()) == 0;
+}
+
+std::string read_token(const std::string& path) {
+  const char* const variable = std::getenv("TAULINE_TOKEN");
+  if (path.empty() && variable == nullptr) return {};
+  std::string text = path.empty() ? variable : std::string(2 * kLongestToken, '\0');
+  if (!path.empty()) text.resize(storage::File(path, O_RDONLY).read(text));
+  const std::string_view token = model::trimmed(text);
+  if (token.size() < kShortestToken || token.size() > kLongestToken ||
+      !std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
+    throw std::invalid_argument(fmt::format("{}: a token is {} to {} visible ASCII characters",
+                                            path.empty() ? "TAULINE_TOKEN" : path, kShortestToken,
+                                            kLongestToken));
+  }
+  return std::string(token);
+}
+
+}  // namespace tauline::net

@@ -24,6 +24,7 @@ target_link_libraries(tauline_engine
     ZLIB::ZLIB zstd::libzstd_shared ${XXHASH_LIBRARY})
 
 file(GLOB net_sources CONFIGURE_DEPENDS net/*.cpp)
-add_library(tauline_net STATIC ${net_sources})
+include(${tauline_SOURCE_DIR}/tools/dashboard/embed.cmake)
+add_library(tauline_net STATIC ${net_sources} ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)
 tauline_configure(tauline_net)
 target_link_libraries(tauline_net PUBLIC tauline_engine PRIVATE Boost::url OpenSSL::SSL)

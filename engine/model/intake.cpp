@@ -130,8 +130,12 @@ class Pipeline::Intake {
   }
 
   void teach(std::span<const Row> sorted) {
-    const Course course{plan_, pipeline_->layout_.get(), &pipeline_->options_, &records_,
-                        wants_forecasts() ? &outcome_.forecasts : nullptr};
+    const Course course{plan_,
+                        pipeline_->layout_.get(),
+                        &pipeline_->options_,
+                        &records_,
+                        wants_forecasts() ? &outcome_.forecasts : nullptr,
+                        batch_->arrival.value_or(Batch::kNoTime)};
     const std::size_t threads = sorted.size() < kRowsWorthThreads ? 1 : pipeline_->options_.threads;
     parallel_for(groups_.size(), threads, [&](std::size_t g) {
       const std::size_t start = g == 0 ? 0 : groups_[g - 1].end;

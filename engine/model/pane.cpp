@@ -19,6 +19,13 @@ std::int64_t tick_of(const Plan& plan, const Lesson& lesson, std::size_t row) {
                                           : static_cast<std::int64_t>(lesson.first_record + row);
 }
 
+Pane merged(const Plan& plan, std::span<const Pane> panes) {
+  Pane whole;
+  for (const Pane& pane : panes) whole.merge(plan, pane);
+  whole.age_to(plan, whole.newest);
+  return whole;
+}
+
 void Pane::add(const Plan& plan, const Lesson& lesson) {
   if (!plan.forgets()) return summary.edit().add(plan, lesson);
   if (summary->count() == 0) landmark = newest = tick_of(plan, lesson, 0);

@@ -28,6 +28,9 @@ struct Pane {
   void serialize(auto& archive) { archive(index, landmark, newest, summary); }
 };
 
+/// All the panes as one, with its weights as of its newest record.
+[[nodiscard]] Pane merged(const Plan& plan, std::span<const Pane> panes);
+
 /// In ticks; 0 without forgetting.
 [[nodiscard]] double half_life_of(const Plan& plan);
 [[nodiscard]] std::int64_t tick_of(const Plan& plan, const Lesson& lesson, std::size_t row);

@@ -86,24 +86,26 @@ std::vector<Moment> Pipeline::pass_time() {
   return moments_of(std::move(windows));
 }
 
+void Pipeline::add_current_views(const Series& series, std::vector<View>& views) const {
+  const Timeline& timeline = series.timeline();
+  if (!plan_->windowed())
+    return views.push_back({series.identity(), {kNoWindow, timeline.panes()}, false});
+  const std::int64_t now = std::max({time(), idle_until_, timeline.clock().now()});
+  const std::int64_t closed = closed_at(*plan_, now);
+  if (closed >= timeline.first_window())
+    views.push_back({series.identity(), timeline.window(*plan_, closed), true});
+  const std::int64_t open = floor_divide(now, plan_->model.every.count());
+  views.push_back({series.identity(), timeline.window(*plan_, open), false});
+}
+
 Moment Pipeline::now() const {
-  const std::int64_t now = std::max(time(), idle_until_);
-  auto capture = std::make_shared<Capture>(Capture{plan_, layout_, options_, counts_, {}});
+  auto capture = std::make_shared<Capture>(empty_capture());
   capture->views.reserve(series_.size());
   for (const auto& [key, series] : series_) {
-    const Timeline& timeline = series.timeline();
-    if (expired(series, now)) {
+    if (expired(series, std::max(time(), idle_until_))) {
       ++capture->counts.expired_keys;
-    } else if (!plan_->windowed()) {
-      capture->views.push_back({series.identity(), {kNoWindow, timeline.panes()}, false});
     } else {
-      const std::int64_t time = std::max(now, timeline.clock().now());
-      const std::int64_t closed = closed_at(*plan_, time);
-      if (closed >= timeline.first_window()) {
-        capture->views.push_back({series.identity(), timeline.window(*plan_, closed), true});
-      }
-      const std::int64_t open = floor_divide(time, plan_->model.every.count());
-      capture->views.push_back({series.identity(), timeline.window(*plan_, open), false});
+      add_current_views(series, capture->views);
     }
   }
   return Moment(std::move(capture));

@@ -33,6 +33,9 @@ class Pipeline {
   [[nodiscard]] v1::Predictions predict(const Batch& questions) const;
   void idle_until(std::int64_t now) { idle_until_ = now; }
   [[nodiscard]] Moment now() const;
+  /// The parts of now(): what is the same for all series, and what each adds.
+  [[nodiscard]] Capture empty_capture() const { return {plan_, layout_, options_, counts_, {}}; }
+  void add_current_views(const Series& series, std::vector<View>& views) const;
   [[nodiscard]] std::vector<Moment> finish() const;
   void merge(const Pipeline& other);
 

@@ -147,9 +147,7 @@ v1::Series report(const Capture& capture, const View& view) {
   const Plan& plan = *capture.plan;
   v1::Series series;
   report_place(plan, view, series);
-  Pane whole;
-  for (const Pane& pane : view.contents.panes) whole.merge(plan, pane);
-  whole.age_to(plan, whole.newest);
+  const Pane whole = merged(plan, view.contents.panes);
   const Summary& summary = *whole.summary;
   Terms terms = terms_of(capture, view.identity->design);
   if (summary.count() > 0) {

@@ -270,6 +270,7 @@ void Series::learn(const Course& course, std::span<const Row> rows,
     lesson.sides = room.sides;
     lesson.means = room.means;
   }
+  if (course.options->history) history_.add(lesson, course.arrival);
   Lesson for_pane = lesson;
   if (running_mean_ && !lesson.forecasts.empty()) {
     lesson.means.empty() ? running_mean_->edit().add(lesson.rows)
@@ -300,9 +301,7 @@ std::optional<std::vector<double>> Series::next_predictors(const Course& course,
 
 std::optional<LeastSquaresFit> Series::mean_fit(const Plan& plan) const {
   if (running_mean_) return (*running_mean_)->fit();
-  Pane whole;
-  for (const Pane& pane : timeline_.panes()) whole.merge(plan, pane);
-  return whole.summary->totals(plan)->least_squares.fit();
+  return merged(plan, timeline_.panes()).summary->totals(plan)->least_squares.fit();
 }
 
 void Series::merge(const Plan& plan, const Layout& layout, Series other) {

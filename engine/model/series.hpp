@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/design.hpp"
+#include "model/history.hpp"
 #include "model/records.hpp"
 #include "model/timeline.hpp"
 #include "tauline/forecaster.hpp"
@@ -28,6 +29,7 @@ struct Course {
   const EngineOptions* options;
   const Records* records;
   Forecasts* forecasts;  ///< Indexed by the batch's rows; null if not wanted.
+  std::int64_t arrival = Batch::kNoTime;
 };
 
 /// What a series has to say after taking records.
@@ -61,6 +63,7 @@ class Series {
   /// lag has no value yet.
   [[nodiscard]] std::optional<std::vector<double>> next_predictors(const Course& course,
                                                                    Row row) const;
+  [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] const Forecaster& forecaster() const { return forecaster_; }
   /// What the mean forecast comes from.
   [[nodiscard]] std::optional<LeastSquaresFit> mean_fit(const Plan& plan) const;
@@ -93,6 +96,7 @@ class Series {
   Forecaster forecaster_;
   std::optional<Shared<LeastSquares>> running_mean_;  // Carries the mean forecast across windows.
   Timeline timeline_;
+  History history_;
 };
 
 }  // namespace tauline::model

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "formats/columns.hpp"
 #include "formats/limits.hpp"
 #include "formats/prometheus.hpp"
 #include "formats/report_bytes.hpp"
 #include "formats/snapshot_printer.hpp"
 #include "formats/splitter.hpp"
 #include "model/text.hpp"
+#include "net/page.hpp"
 #include "net/selection.hpp"
 #include "tauline/error.hpp"
 
@@ -106,20 +108,38 @@ HttpResponse HttpResponse::error(unsigned status, const std::string& message) {
   return response;
 }
 
+HttpApi& HttpApi::choose(std::span<HttpApi* const> all, HttpRequest& request) {
+  for (const HttpApi* api : all) request.models.push_back(api->name_);
+  // InfluxDB's clients can name only a database or a bucket.
+  for (const char* parameter : {"model", "db", "bucket"}) {
+    const auto given = request.query.extract(parameter);
+    if (!given || (all.size() == 1 && given.key() != "model")) continue;
+    const auto found = std::ranges::find(all, given.mapped(), &HttpApi::name_);
+    if (found != all.end()) return **found;
+    throw InputError(fmt::format("there is no model {}; the models are {}",
+                                 model::in_quotes(given.mapped()),
+                                 formats::list_columns(request.models)));
+  }
+  return *all.front();
+}
+
 asio::awaitable<HttpResponse> HttpApi::answer(const HttpRequest& request) {
   struct Route {
     std::string_view method;
     Answer (HttpApi::*handler)(const HttpRequest&);
   };
-  static const std::map<std::string, Route> routes = {{"/v1/records", {"POST", &HttpApi::records}},
-                                                      {"/v1/predict", {"POST", &HttpApi::predict}},
-                                                      {"/v1/snapshot", {"GET", &HttpApi::snapshot}},
-                                                      {"/v1/stream", {"GET", &HttpApi::stream}},
-                                                      {"/write", {"POST", &HttpApi::write}},
-                                                      {"/api/v2/write", {"POST", &HttpApi::write}},
-                                                      {"/ping", {"GET", &HttpApi::ping}},
-                                                      {"/metrics", {"GET", &HttpApi::metrics}},
-                                                      {"/healthz", {"GET", &HttpApi::health}}};
+  static const std::map<std::string, Route> routes = {
+      {"/v1/records", {"POST", &HttpApi::records}},
+      {"/v1/predict", {"POST", &HttpApi::predict}},
+      {"/v1/snapshot", {"GET", &HttpApi::snapshot}},
+      {"/v1/stream", {"GET", &HttpApi::stream}},
+      {"/write", {"POST", &HttpApi::write}},
+      {"/api/v2/write", {"POST", &HttpApi::write}},
+      {"/ping", {"GET", &HttpApi::ping}},
+      {"/", {"GET", &HttpApi::page}},
+      {"/v1/dashboard", {"GET", &HttpApi::dashboard}},
+      {"/metrics", {"GET", &HttpApi::metrics}},
+      {"/healthz", {"GET", &HttpApi::health}}};
   const auto found = routes.find(request.path);
   if (found == routes.end()) {
     std::string paths;
@@ -265,6 +285,28 @@ HttpApi::Answer HttpApi::metrics(const HttpRequest& request) {
   HttpResponse response;
   response.content_type = "text/plain; version=0.0.4; charset=utf-8";
   response.body = co_await render(spell);
+  co_return response;
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): routes are members.
+HttpApi::Answer HttpApi::page(const HttpRequest& /*request*/) {
+  HttpResponse response;
+  response.content_type = "text/html; charset=utf-8";
+  response.headers["X-Frame-Options"] = "DENY";
+  response.body = dashboard_page();
+  co_return response;
+}
+
+HttpApi::Answer HttpApi::dashboard(const HttpRequest& request) {
+  const auto ask = [&](Station::DashboardHandler answered) {
+    std::map<std::string, std::string> query = request.query;
+    station_->dashboard({query["search"], query["chosen"]}, std::move(answered));
+  };
+  std::optional<v1::Dashboard> found = co_await result_of<std::optional<v1::Dashboard>>(ask);
+  if (!found) throw Unavailable("the server is stopping");
+  found->mutable_models()->Add(request.models.begin(), request.models.end());
+  HttpResponse response;
+  response.body = formats::to_json(*found);
   co_return response;
 }
 

@@ -17,6 +17,7 @@ struct HttpRequest {
   std::string accept;
   std::string body;
   std::string peer;
+  std::vector<std::string> models;  ///< All that the server has.
 };
 
 struct HttpResponse {
@@ -31,10 +32,14 @@ struct HttpResponse {
   static HttpResponse error(unsigned status, const std::string& message);
 };
 
-/// What each path does, apart from how HTTP is spoken. docs/http.md describes it.
+/// What each path does for one model, apart from how HTTP is spoken. docs/http.md describes it.
 class HttpApi {
  public:
-  HttpApi(Station& station, Publisher& publisher) : station_(&station), publisher_(&publisher) {}
+  HttpApi(std::string name, Station& station, Publisher& publisher)
+      : name_(std::move(name)), station_(&station), publisher_(&publisher) {}
+
+  /// The model that the request names, or else the first. Throws InputError if there is none such.
+  static HttpApi& choose(std::span<HttpApi* const> all, HttpRequest& request);
 
   asio::awaitable<HttpResponse> answer(const HttpRequest& request);
 
@@ -53,9 +58,12 @@ class HttpApi {
   Answer snapshot(const HttpRequest& request);
   Answer stream(const HttpRequest& request);
   Answer metrics(const HttpRequest& request);
+  Answer page(const HttpRequest& request);
+  Answer dashboard(const HttpRequest& request);
   Answer health(const HttpRequest& request);
   asio::awaitable<std::shared_ptr<const model::Report>> fresh_report();
 
+  std::string name_;
   Station* station_;
   Publisher* publisher_;
   asio::thread_pool rendering_{1};

@@ -78,9 +78,9 @@ std::string decompressed(std::string body) {
 
 class HttpSession : public Session, public std::enable_shared_from_this<HttpSession> {
  public:
-  HttpSession(Stream connection, HttpApi& api, const Security& security)
+  HttpSession(Stream connection, std::span<HttpApi* const> apis, const Security& security)
       : Session(std::move(connection)),
-        api_(&api),
+        apis_(apis),
         security_(&security),
         deadline_(socket().get_executor()) {}
 
@@ -178,6 +178,7 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
     request.content_type = message[http::field::content_type];
     request.accept = message[http::field::accept];
     try {
+      api_ = &HttpApi::choose(apis_, request);
       request.body = decompressed(std::move(message.body()));
     } catch (const InputError& error) {
       co_return HttpResponse::error(400, error.what());
@@ -229,7 +230,8 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
     }
   }
 
-  HttpApi* api_;
+  std::span<HttpApi* const> apis_;
+  HttpApi* api_ = nullptr;  // Of the request in hand.
   const Security* security_;
   asio::steady_timer deadline_;
   boost::beast::flat_buffer buffer_;
@@ -239,8 +241,9 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
 
 }  // namespace
 
-std::shared_ptr<Session> make_http_session(Stream stream, HttpApi& api, const Security& security) {
-  return std::make_shared<HttpSession>(std::move(stream), api, security);
+std::shared_ptr<Session> make_http_session(Stream stream, std::span<HttpApi* const> apis,
+                                           const Security& security) {
+  return std::make_shared<HttpSession>(std::move(stream), apis, security);
 }
 
 }  // namespace tauline::net

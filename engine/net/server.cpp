@@ -4,6 +4,7 @@
 
 #include <boost/asio/signal_set.hpp>
 
+#include "model/text.hpp"
 #include "net/http_session.hpp"
 #include "net/producer_session.hpp"
 #include "net/statsd_listener.hpp"
@@ -15,66 +16,108 @@ namespace {
 constexpr std::chrono::seconds kProducerPatience(5);
 constexpr std::chrono::seconds kSubscriberPatience(2);
 
-class Server {
+class Service {
  public:
-  explicit Server(const ServerOptions& options)
-      : security_(options.security),
-        signals_(io_, SIGTERM, SIGINT),
-        station_(options.station, [this] { asio::post(io_, [this] { signals_.cancel(); }); }),
-        ingest_(io_.get_executor(), "--ingest", options.ingest, security_,
-                Listener::TokenCheck::kFirstLine),
-        snapshots_(io_.get_executor(), "--snapshots", options.snapshots, security_,
+  Service(const asio::any_io_executor& executor, const ServedModel& model, const Security& security,
+          std::function<void()> failed)
+      : name_(model.name),
+        station_(model.station, std::move(failed)),
+        ingest_(executor, "--ingest", model.ingest, security, Listener::TokenCheck::kFirstLine),
+        snapshots_(executor, "--snapshots", model.snapshots, security,
                    Listener::TokenCheck::kFirstLine),
-        publisher_(io_.get_executor(), station_, options.interval),
-        api_(station_, publisher_) {
-    if (options.http)
-      http_.emplace(io_.get_executor(), "--http", *options.http, security_,
-                    Listener::TokenCheck::kBySession);
-    if (options.statsd)
-      statsd_.emplace(io_.get_executor(), *options.statsd, options.statsd_allowed, station_);
-  }
-
-  void run() {
-    spawn(io_.get_executor(), live());
-    io_.run();
-    station_.close();
-  }
-
- private:
-  Task live() {
+        publisher_(executor, station_, model.interval),
+        api_(name_, station_, publisher_) {
+    if (model.statsd) statsd_.emplace(executor, *model.statsd, model.statsd_allowed, station_);
     ingest_.start(
         [this](Stream stream) { return make_producer_session(std::move(stream), station_); });
     snapshots_.start(
         [this](Stream stream) { return make_subscriber_session(std::move(stream), publisher_); });
-    std::string addresses = fmt::format("ingest on {}, snapshots on {}", ingest_.address().text(),
-                                        snapshots_.address().text());
-    if (http_) {
-      http_->start(
-          [this](Stream stream) { return make_http_session(std::move(stream), api_, security_); });
-      addresses +=
-          (security_.certificate.empty() ? ", http://" : ", https://") + http_->address().text();
-    }
-    if (statsd_) addresses += " and StatsD on " + statsd_->address().text();
-    spdlog::info("{}", addresses);
-    co_await signals_.async_wait(kNoThrow);
-    // Its event streams end only with the last snapshot, so it stops beside the others.
-    if (http_) spawn(io_.get_executor(), http_->stop(kProducerPatience + kSubscriberPatience));
+  }
+
+  [[nodiscard]] HttpApi& api() { return api_; }
+  [[nodiscard]] Address ingest() const { return ingest_.address(); }
+  [[nodiscard]] std::string addresses(bool named) const {
+    return fmt::format("{}ingest on {}, snapshots on {}{}",
+                       named ? model::printable(name_) + ": " : "", ingest().text(),
+                       snapshots_.address().text(),
+                       statsd_ ? ", StatsD on " + statsd_->address().text() : "");
+  }
+
+  Task stop() {
     co_await ingest_.stop(kProducerPatience);
     if (statsd_) co_await statsd_->stop();
     co_await publisher_.finish();
     co_await snapshots_.stop(kSubscriberPatience);
   }
+  void close() { station_.close(); }
 
-  Security security_;
-  asio::io_context io_{1};
-  asio::signal_set signals_;
+ private:
+  std::string name_;
   Station station_;
   Listener ingest_;
   Listener snapshots_;
   Publisher publisher_;
   HttpApi api_;
-  std::optional<Listener> http_;
   std::optional<StatsdListener> statsd_;
+};
+
+class Server {
+ public:
+  explicit Server(const ServerOptions& options)
+      : options_(&options), signals_(io_, SIGTERM, SIGINT) {
+    const auto failed = [this] { asio::post(io_, [this] { signals_.cancel(); }); };
+    for (ServedModel model : options.models) {
+      model.station.engine.history = options.http.has_value();
+      apis_.push_back(
+          &services_.emplace_back(io_.get_executor(), model, options.security, failed).api());
+    }
+    if (!options.http) return;
+    http_.emplace(io_.get_executor(), "--http", *options.http, options.security,
+                  Listener::TokenCheck::kBySession);
+    http_->start([this](Stream stream) {
+      return make_http_session(std::move(stream), apis_, options_->security);
+    });
+  }
+
+  void run() {
+    announce();
+    signals_.async_wait([this](ErrorCode, int) {
+      if (http_) spawn(io_.get_executor(), http_->stop(kProducerPatience + kSubscriberPatience));
+      for (Service& service : services_) spawn(io_.get_executor(), service.stop());
+    });
+    io_.run();
+    // One model's failure must not cost the others their checkpoint.
+    std::exception_ptr failure;
+    for (Service& service : services_) {
+      try {
+        service.close();
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    }
+    if (failure) std::rethrow_exception(failure);
+  }
+
+ private:
+  void announce() const {
+    std::vector<std::string> parts;
+    for (const Service& service : services_)
+      parts.push_back(service.addresses(services_.size() > 1));
+    if (http_) {
+      parts.push_back(fmt::format("dashboard at {}://{}",
+                                  options_->security.certificate.empty() ? "http" : "https",
+                                  http_->address().text()));
+    }
+    spdlog::info("{}", fmt::join(parts, "; "));
+    if (options_->ready) options_->ready(services_.front().ingest());
+  }
+
+  const ServerOptions* options_;
+  asio::io_context io_{1};
+  asio::signal_set signals_;
+  std::list<Service> services_;
+  std::vector<HttpApi*> apis_;
+  std::optional<Listener> http_;
 };
 
 }  // namespace

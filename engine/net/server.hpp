@@ -6,15 +6,23 @@
 
 namespace tauline::net {
 
-struct ServerOptions {
+/// One model, with the addresses that are its own.
+struct ServedModel {
+  std::string name = "default";
   StationOptions station;
   Address ingest = Address::parse(kDefaultIngest);
   Address snapshots = Address::parse(kDefaultSnapshots);
-  std::optional<Address> http;
   std::optional<Address> statsd;
   std::vector<std::string> statsd_allowed;
-  Security security;
   Duration interval = std::chrono::seconds(1);
+};
+
+struct ServerOptions {
+  std::vector<ServedModel> models;
+  std::optional<Address> http;
+  Security security;
+  /// Gets the first model's ingest address once the server listens.
+  std::function<void(const Address&)> ready;
 };
 
 /// Runs until SIGTERM or SIGINT; then applies what producers have sent, publishes a last snapshot

@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <chrono>
+#include <deque>
 #include <mutex>
 
 #include "formats/decode.hpp"
@@ -22,6 +23,7 @@ namespace {
 
 namespace asio = boost::asio;
 constexpr std::size_t kRejectionsInReply = 10;
+constexpr std::size_t kIngestSeconds = 300;
 
 EngineOptions live(const StationOptions& options) {
   EngineOptions engine = options.engine;
@@ -110,6 +112,20 @@ class Station::Core {
     });
   }
 
+  void dashboard(model::DashboardQuery query, DashboardHandler handler) {
+    asio::post(applying_, [this, query = std::move(query), handler = std::move(handler)] {
+      let_time_pass();
+      count_ingest(wall_time(), {});
+      asio::post(reporting_, [this, handler, ingest = ingest_,
+                              overview = model::Overview(engine_.pipeline(), query)] {
+        std::optional<v1::Dashboard> found;
+        guarded([&] { found = overview.finish(); });
+        if (found) found->mutable_ingest()->Add(ingest.begin(), ingest.end());
+        handler(std::move(found));
+      });
+    });
+  }
+
   void close() {
     applying_.join();
     syncing_.join();
@@ -190,6 +206,7 @@ class Station::Core {
     if (folder_) folder_->append(frame);
     const Outcome outcome = engine_.add(job.batch);
     producers_.note(frame);
+    count_ingest(last_arrival_, outcome);
     if (folder_) folder_->checkpoint_if_due(engine_, producers_);
     if (outcome.accepted > 0) last_accepted_ = last_arrival_;
 
@@ -208,6 +225,16 @@ class Station::Core {
       reply.set_error(formats::describe("--strict", outcome.rejections.front()));
     }
     return reply;
+  }
+
+  void count_ingest(std::int64_t time, const Outcome& outcome) {
+    const auto second =
+        static_cast<double>(std::chrono::floor<std::chrono::seconds>(Duration(time)).count());
+    if (ingest_.empty() || ingest_.back().time() < second) ingest_.emplace_back().set_time(second);
+    if (ingest_.size() > kIngestSeconds) ingest_.pop_front();
+    v1::IngestSecond& last = ingest_.back();
+    last.set_accepted(last.accepted() + static_cast<double>(outcome.accepted));
+    last.set_rejected(last.rejected() + static_cast<double>(outcome.rejections.size()));
   }
 
   void let_time_pass() {
@@ -230,6 +257,7 @@ class Station::Core {
   storage::File forecasts_;
   std::filesystem::path save_;
   formats::RejectionLog rejections_;
+  std::deque<v1::IngestSecond> ingest_;
   std::int64_t last_arrival_ = 0;
   std::int64_t last_accepted_ = wall_time();
   std::uint64_t synced_ = 0;  // The syncing thread's.
@@ -257,6 +285,9 @@ void Station::deliver(Delivery delivery) { core_->deliver(std::move(delivery)); 
 void Station::report(ReportHandler handler) { core_->report(std::move(handler)); }
 void Station::predict(const v1::Frame& questions, PredictionHandler handler) {
   core_->predict(questions, std::move(handler));
+}
+void Station::dashboard(model::DashboardQuery query, DashboardHandler handler) {
+  core_->dashboard(std::move(query), std::move(handler));
 }
 void Station::close() { core_->close(); }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "model/overview.hpp"
 #include "model/reporter.hpp"
 #include "tauline/engine.hpp"
 #include "tauline/v1/ingest.pb.h"
@@ -45,6 +46,7 @@ class Station {
     std::function<void(v1::Reply)> answered;
   };
   using ReportHandler = std::function<void(std::optional<model::Report>)>;
+  using DashboardHandler = std::function<void(std::optional<v1::Dashboard>)>;
   using PredictionHandler = std::function<void(std::optional<v1::Predictions>)>;
 
   /// Recovers the state, if any. `failed` is called once if the station cannot go on.
@@ -65,6 +67,9 @@ class Station {
   void report(ReportHandler handler);
   /// Likewise. The frame must last until then. Throws InputError if it cannot be decoded.
   void predict(const v1::Frame& questions, PredictionHandler handler);
+
+  /// Likewise.
+  void dashboard(model::DashboardQuery query, DashboardHandler handler);
 
   /// Ends the threads once their work is done, and writes a checkpoint. Throws what made the
   /// station fail, if anything did.

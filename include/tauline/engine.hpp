@@ -61,6 +61,8 @@ struct EngineOptions {
   bool forecasts = false;
   /// Fills Outcome::closed_windows.
   bool closed_windows = true;
+  /// Keeps each key's last records, for the dashboard.
+  bool history = false;
   /// Drops the rest of a batch from its first bad record on.
   bool strict = false;
   /// Keys are shared out among this many threads. Results do not depend on it.

@@ -96,17 +96,18 @@ def connect(address):
 
 
 class Server:
-    def __init__(self, log_path, flags, ingest="127.0.0.1:0", **options):
+    def __init__(self, log_path, flags, ingest="127.0.0.1:0", verbatim=False, **options):
         self.log_path = log_path
         with open(log_path, "w") as log:
             arguments = command("serve", *flags, "--ingest", ingest, "--snapshots", "127.0.0.1:0")
+            arguments = command(*flags) if verbatim else arguments
             self.process = subprocess.Popen(arguments, stderr=log, **options)
         wait_for(lambda: "snapshots on" in self.log() or self.process.poll() is not None)
         found = re.search(r"ingest on ([\d.:]+), snapshots on ([\d.:]+)", self.log())
         assert found, self.log()
         self.ingest, self.snapshots = found.groups()
         self.http = next(iter(re.findall(r"https?://(\S+)", self.log())), None)
-        self.statsd = next(iter(re.findall(r"StatsD on (\S+)", self.log())), None)
+        self.statsd = next(iter(re.findall(r"StatsD on ([\d.:]+)", self.log())), None)
 
     def log(self):
         return self.log_path.read_text()

@@ -34,7 +34,7 @@ def test_the_receipt_gives_reasons_and_bad_requests_add_nothing(web, schema):
     ask(server.http, "/v1/records", b"\xff", {"Content-Type": protobuf}, status=400)
     ask(server.http, "/v1/records", "", {"Content-Length": "17000000"}, status=413)
     ask(server.http, "/v1/records", status=405)
-    assert "/metrics" in ask(server.http, "/", status=404)["error"]
+    assert "/metrics" in ask(server.http, "/nowhere", status=404)["error"]
     with connect(server.http) as raw:
         raw.sendall(b"y\n1\n" * 10)
         assert b" 400 " in raw.makefile("rb").readline()

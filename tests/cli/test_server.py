@@ -1,13 +1,16 @@
 import json
 import socket
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from harness import (
     MAGIC,
     MODEL,
+    ROOT,
     SHARED,
     command,
     connect,
@@ -162,6 +165,14 @@ def test_send_paces_by_the_time_column_of_the_server(serve):
         input="t,y\n0,1\n0,1\n4000000000,1\n15,1\n30,1\n",
     )
     assert time.monotonic() - start >= 0.5 and server.snapshot()["accepted"] == "5"
+
+
+def test_the_python_client_of_the_manual_works(serve, schema):
+    server = serve("--y", "y", "--by", "k", "--tau", "0.5")
+    run("send", "-", "--to", server.ingest, input="y,k\n4,a\n")
+    client = [sys.executable, ROOT / "docs/examples/watch.py", *server.snapshots.split(":")]
+    classes = {"PYTHONPATH": Path(schema.__file__).parents[2]}
+    assert subprocess.check_output(client, env=classes) == b"{'k': 'a'} {0.5: 4.0}\n"
 
 
 def test_the_default_addresses_are_on_loopback():

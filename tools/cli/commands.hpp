@@ -24,10 +24,13 @@ struct Arguments {
   std::string forecasts;
   std::string resume;
   std::string save;
+  std::string report;
+  std::string config;
+  net::ServedModel served;
   net::ServerOptions server;
   std::string token_file;
-  net::Address to = server.ingest;
-  net::Address from = server.snapshots;
+  net::Address to = served.ingest;
+  net::Address from = served.snapshots;
   Duration retry = std::chrono::seconds(60);
   std::uint64_t count = 0;
 };
@@ -37,8 +40,14 @@ void replay(const Arguments& arguments);
 void merge(const Arguments& arguments);
 void predict(const Arguments& arguments);
 void serve(const Arguments& arguments);
+void demo(const Arguments& arguments);
 void send(const Arguments& arguments);
 void watch(const Arguments& arguments);
+
+/// The arguments of `serve` for each model of a TOML file, by name, in the file's order.
+[[nodiscard]] std::vector<std::pair<std::string, Arguments>> read_config(const std::string& path);
+/// Reads words such as "--y=ms" as flags of `serve`.
+[[nodiscard]] Arguments parse_serve_flags(std::vector<std::string> words);
 
 /// The model of the flags, or if they have no --y that of a saved state or state folder.
 [[nodiscard]] Model model_of(const Arguments& arguments, const std::string& stored);

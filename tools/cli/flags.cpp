@@ -194,7 +194,7 @@ void add_server_security_flags(CLI::App* command, Arguments& arguments) {
       flags.text("--tls-key", "FILE", "Its private key", server.security.private_key)
           ->needs(certificate));
   flags.list("--statsd-allow", "NET,...", "Who may send StatsD; needed beyond loopback",
-             server.statsd_allowed);
+             arguments.served.statsd_allowed);
 }
 
 CLI::App* add_replay(CLI::App& app, Arguments& arguments, bool exact) {
@@ -207,6 +207,7 @@ CLI::App* add_replay(CLI::App& app, Arguments& arguments, bool exact) {
   add_engine_flags(flags, arguments);
   if (exact) return command->callback([&arguments] { arguments.engine.exact = true; });
   add_result_flags(flags, arguments);
+  flags.text("--report", "FILE", "Write the dashboard's views as one HTML file", arguments.report);
   flags.text("--resume", "FILE", "Go on from a saved state", arguments.resume);
   add_pace_flags(flags, arguments);
   return command;
@@ -241,24 +242,39 @@ CLI::App* add_serve(CLI::App& app, Arguments& arguments) {
   net::ServerOptions& server = arguments.server;
   add_model_flags(command, arguments);
   Flags flags = add_input_flags(command, arguments);
-  flags.address("--ingest", "Where records come in", server.ingest);
-  flags.address("--snapshots", "Where snapshots go out", server.snapshots);
-  flags.add("--http", "HOST:PORT", "Serve the HTTP API and /metrics [off]",
+  flags.address("--ingest", "Where records come in", arguments.served.ingest);
+  flags.address("--snapshots", "Where snapshots go out", arguments.served.snapshots);
+  flags.add("--http", "HOST:PORT", "Serve the dashboard, the HTTP API and /metrics [off]",
             [&server](Text text) { server.http = net::Address::parse(text); });
   flags.add("--statsd", "HOST:PORT", "Take StatsD timers and histograms over UDP [off]",
-            [&server](Text text) { server.statsd = net::Address::parse(text); });
+            [&arguments](Text text) { arguments.served.statsd = net::Address::parse(text); });
+  CLI::Option* config =
+      flags.text("--config", "FILE", "Several models from a TOML file, in place of all other flags",
+                 arguments.config);
+  command->callback([command, config] {
+    if (config->count() > 0 && command->parse_order().size() > 1)
+      throw std::invalid_argument("--config: put the other flags in the file");
+  });
   add_server_security_flags(command, arguments);
-  flags.duration("--interval", "Between snapshots [1s]", server.interval);
+  flags.duration("--interval", "Between snapshots [1s]", arguments.served.interval);
   CLI::Option* state =
       flags.add("--state", "DIR", "Keep a record log and checkpoints, and recover from them",
-                [&server](Text text) { server.station.state = text; });
-  server.station.retention = storage::kDefaultRetention;
+                [&arguments](Text text) { arguments.served.station.state = text; });
+  arguments.served.station.retention = storage::kDefaultRetention;
   flags
       .add("--retain", "SIZE", "How much of the log to keep [1GB]",
-           [&server](Text text) { server.station.retention = bytes_of(text); })
+           [&arguments](Text text) { arguments.served.station.retention = bytes_of(text); })
       ->needs(state);
   add_result_flags(flags, arguments);
   add_engine_flags(flags, arguments);
+  return command;
+}
+
+CLI::App* add_demo(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = app.add_subcommand("demo", "Serve the dashboard of a simulated web service");
+  Flags(command, "Options")
+      .add("--http", "HOST:PORT", "[a free port on loopback]",
+           [&arguments](Text text) { arguments.server.http = net::Address::parse(text); });
   return command;
 }
 
@@ -288,6 +304,21 @@ CLI::App* add_watch(CLI::App& app, Arguments& arguments) {
 
 }  // namespace
 
+Arguments parse_serve_flags(std::vector<std::string> words) {
+  Arguments arguments;
+  arguments.engine.threads = model::available_cores();
+  CLI::App app;
+  add_serve(app, arguments);
+  words.insert(words.begin(), "serve");
+  std::ranges::reverse(words);
+  try {
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw std::invalid_argument(error.what());
+  }
+  return arguments;
+}
+
 std::function<int()> parse_command_line(int argc, const char* const* argv) {
   const auto arguments = std::make_shared<Arguments>();
   arguments->engine.threads = model::available_cores();
@@ -297,9 +328,13 @@ std::function<int()> parse_command_line(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(26);
   const std::map<CLI::App*, void (*)(const Arguments&)> commands = {
-      {add_replay(app, *arguments, false), replay}, {add_replay(app, *arguments, true), replay},
-      {add_merge(app, *arguments), merge},          {add_predict(app, *arguments), predict},
-      {add_serve(app, *arguments), serve},          {add_send(app, *arguments), send},
+      {add_replay(app, *arguments, false), replay},
+      {add_replay(app, *arguments, true), replay},
+      {add_merge(app, *arguments), merge},
+      {add_demo(app, *arguments), demo},
+      {add_predict(app, *arguments), predict},
+      {add_serve(app, *arguments), serve},
+      {add_send(app, *arguments), send},
       {add_watch(app, *arguments), watch}};
   try {
     app.parse(argc, argv);

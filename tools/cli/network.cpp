@@ -17,19 +17,42 @@ net::Security security_of(const Arguments& arguments) {
   return security;
 }
 
+net::ServedModel served_model(const std::string& name, const Arguments& arguments) {
+  check_output("--save", arguments.save, {});
+  check_output("--forecasts", arguments.forecasts, {arguments.save});
+  net::ServedModel served = arguments.served;
+  served.name = name;
+  net::StationOptions& station = served.station;
+  station.model =
+      model_of(arguments, std::filesystem::is_directory(station.state) ? station.state : "");
+  station.engine = arguments.engine;
+  station.dialect = arguments.reading.dialect;
+  station.forecasts = arguments.forecasts == "-" ? "/dev/stdout" : arguments.forecasts;
+  station.save = arguments.save;
+  return served;
+}
+
 }  // namespace
 
 void serve(const Arguments& arguments) {
-  check_output("--save", arguments.save, {});
-  check_output("--forecasts", arguments.forecasts, {arguments.save});
-  net::ServerOptions options = arguments.server;
-  const bool resumes = std::filesystem::is_directory(options.station.state);
-  options.station.model = model_of(arguments, resumes ? options.station.state : "");
-  options.security = security_of(arguments);
-  options.station.engine = arguments.engine;
-  options.station.dialect = arguments.reading.dialect;
-  options.station.forecasts = arguments.forecasts == "-" ? "/dev/stdout" : arguments.forecasts;
-  options.station.save = arguments.save;
+  const auto models = arguments.config.empty()
+                          ? std::vector{std::pair(arguments.served.name, arguments)}
+                          : read_config(arguments.config);
+  net::ServerOptions options = models.front().second.server;
+  options.security = security_of(models.front().second);
+  std::vector<std::string> outputs;
+  for (const auto& [name, own] : models) {
+    for (const auto& [flag, path] :
+         {std::pair("--save", own.save), std::pair("--forecasts", own.forecasts)}) {
+      check_output(flag, path, outputs);
+      outputs.push_back(path);
+    }
+    net::ServedModel& served = options.models.emplace_back(served_model(name, own));
+    if (options.models.size() == 1) continue;
+    // Only the first model can have the default ports.
+    if (served.ingest.text() == net::kDefaultIngest) served.ingest.port = 0;
+    if (served.snapshots.text() == net::kDefaultSnapshots) served.snapshots.port = 0;
+  }
   net::serve(options);
 }
 

@@ -6,8 +6,10 @@
 #include "cli/printing.hpp"
 #include "cli/reading.hpp"
 #include "formats/forecast_csv.hpp"
+#include "formats/json.hpp"
 #include "formats/rejection_log.hpp"
 #include "formats/splitter.hpp"
+#include "net/page.hpp"
 #include "sources/read_ahead.hpp"
 #include "storage/state_file.hpp"
 #include "storage/state_folder.hpp"
@@ -19,6 +21,7 @@ namespace {
 
 Engine start_engine(const Arguments& arguments) {
   EngineOptions options = arguments.engine;
+  options.history = !arguments.report.empty();
   options.forecasts = !arguments.forecasts.empty();
   const bool from_log =
       arguments.resume.empty() && std::filesystem::is_directory(arguments.files[0]);
@@ -61,6 +64,7 @@ class Replay {
                            : fmt::format("none of the {} records was accepted", rejected_));
     }
     if (!arguments_->save.empty()) save(engine_, arguments_->save);
+    if (!arguments_->report.empty()) write_report();
     // Forecasts on standard output are the whole result.
     if (arguments_->forecasts != "-") printer_.finish(engine_);
   }
@@ -81,6 +85,18 @@ class Replay {
       if (arguments_->forecasts != "-") printer_.print(moment);
     }
     reading_.show_progress(accepted_ + rejected_);
+  }
+
+  void write_report() const {
+    constexpr std::size_t kSeriesInReport = 50;
+    v1::Dashboard dashboard =
+        model::Overview(engine_.pipeline(), {.details = kSeriesInReport}).finish();
+    dashboard.mutable_entries()->DeleteSubrange(
+        dashboard.details_size(), dashboard.entries_size() - dashboard.details_size());
+    std::string page(net::dashboard_page());
+    page.replace(page.find(net::kReportPlaceholder), net::kReportPlaceholder.size(),
+                 formats::to_json(dashboard));
+    storage::File(arguments_->report, O_WRONLY | O_CREAT | O_TRUNC).write(page);
   }
 
   void write_forecasts(const Batch& batch, const Forecasts& forecasts) {
@@ -129,6 +145,8 @@ void replay(const Arguments& arguments) {
   check_output("--save", arguments.save, used);
   used.insert(used.end(), {arguments.resume, arguments.save});
   check_output("--forecasts", arguments.forecasts, used);
+  used.push_back(arguments.forecasts);
+  check_output("--report", arguments.report, used);
   Replay(arguments).run();
 }
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/pipeline.hpp"
+#include "tauline/v1/dashboard.pb.h"
+
+namespace tauline::model {
+
+struct DashboardQuery {
+  std::string search;
+  std::string chosen;       ///< The entry to detail; if there is none such, the first ones.
+  std::size_t details = 1;  ///< How many of those.
+};
+
+/// The dashboard's data at one moment. Making one solves nothing; finish() does, on any thread.
+class Overview {
+ public:
+  Overview(const Pipeline& pipeline, const DashboardQuery& query);
+  [[nodiscard]] v1::Dashboard finish() const;
+
+ private:
+  v1::Dashboard dashboard_;
+  Capture capture_;
+  std::vector<History> histories_;  // One for each of the capture's views.
+};
+
+}  // namespace tauline::model

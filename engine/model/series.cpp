@@ -47,7 +47,7 @@ std::span<const Value> gathered(std::span<const Value> all, std::span<const Row>
 void delay(const std::vector<double>& ring, std::size_t lag, std::uint64_t count,
            std::span<double> values) {
   const std::size_t from_ring = std::min(lag, values.size());
-  std::shift_right(values.begin(), values.end(), static_cast<std::ptrdiff_t>(from_ring));
+  std::ranges::copy_backward(values.first(values.size() - from_ring), values.end());
   for (std::size_t i = 0, place = count % lag; i < from_ring;
        ++i, place = place + 1 == lag ? 0 : place + 1) {
     values[i] = place < ring.size() ? ring[place] : 0;

@@ -1,8 +1,9 @@
 find_package(benchmark REQUIRED)
 
-add_executable(tauline_bench least_squares.cpp quantile_fit.cpp quantiles.cpp series.cpp)
+add_executable(tauline_bench least_squares.cpp parsing.cpp quantile_fit.cpp quantiles.cpp series.cpp)
 tauline_configure(tauline_bench)
-target_link_libraries(tauline_bench PRIVATE tauline_engine Eigen3::Eigen benchmark::benchmark_main)
+target_link_libraries(tauline_bench PRIVATE tauline_engine Eigen3::Eigen FastFloat::fast_float
+  benchmark::benchmark_main)
 
 # HdrHistogram_c is a peer that bench/run installs.
 find_library(HDR_HISTOGRAM_LIBRARY hdr_histogram)

@@ -6,8 +6,6 @@ tauline_configure(tauline_estimators)
 target_compile_features(tauline_estimators PUBLIC cxx_std_20)
 target_include_directories(tauline_estimators PUBLIC
   $<BUILD_INTERFACE:${tauline_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-# Kernels are compiled for AVX-512, AVX2 and the baseline.
-target_compile_definitions(tauline_estimators PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSE4|HWY_SSSE3)")
 target_link_libraries(tauline_estimators
   PUBLIC Boost::headers
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> fmt::fmt hwy::hwy hwy::hwy_contrib)
@@ -20,8 +18,13 @@ set_target_properties(tauline_engine PROPERTIES EXPORT_NAME engine)
 tauline_configure(tauline_engine)
 target_link_libraries(tauline_engine
   PUBLIC tauline_estimators tauline_proto absl::node_hash_map absl::strings fmt::fmt spdlog::spdlog
-  PRIVATE absl::time $<BUILD_INTERFACE:FastFloat::fast_float> simdjson::simdjson Threads::Threads
+  PRIVATE absl::time hwy::hwy $<BUILD_INTERFACE:FastFloat::fast_float> simdjson::simdjson Threads::Threads
     ZLIB::ZLIB zstd::libzstd_shared ${XXHASH_LIBRARY})
+
+# Kernels are compiled for AVX-512, AVX2 and the baseline.
+foreach(target tauline_estimators tauline_engine)
+  target_compile_definitions(${target} PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSE4|HWY_SSSE3)")
+endforeach()
 
 file(GLOB net_sources CONFIGURE_DEPENDS net/*.cpp)
 include(${tauline_SOURCE_DIR}/tools/dashboard/embed.cmake)

@@ -44,11 +44,4 @@ constexpr double target_weight(double tau, double total) {
   return tau * total * (1 - (2 * kEpsilon));
 }
 
-/// The lower median. Reorders `values`, which must not be empty.
-inline double median_of(std::span<double> values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>((values.size() - 1) / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 }  // namespace tauline::detail

@@ -1,10 +1,10 @@
 #include "tauline/detail/preconditioner.hpp"
 
-#include <Eigen/Cholesky>
 #include <cmath>
 
 #include "estimators/numeric.hpp"
 #include "estimators/robust_spread.hpp"
+#include "estimators/solver/dense.hpp"
 
 namespace tauline::detail {
 namespace {
@@ -22,7 +22,7 @@ void Preconditioner::start(std::span<const double> records, std::size_t rows) {
   centre.resize(predictors);
   per_unit.resize(predictors);
   sums.resize(predictors);
-  products.resize(triangle(predictors));
+  products.resize(padded(triangle(predictors)));
   std::vector<double> values(rows);
   for (std::size_t j = 0; j < predictors; ++j) {
     for (std::size_t i = 0; i < rows; ++i) values[i] = records[(i * predictors) + j];
@@ -48,7 +48,7 @@ void Preconditioner::widen() {
   sums.push_back(0);
   centre.resize(size());
   per_unit.resize(size());
-  products.resize(triangle(size()));
+  products.resize(padded(triangle(size())));
 }
 
 bool Preconditioner::sight(std::size_t column, double value) {
@@ -70,7 +70,6 @@ bool Preconditioner::sight(std::size_t column, double value) {
 }
 
 std::vector<double> Preconditioner::refresh() {
-  const auto predictors = static_cast<Eigen::Index>(size());
   std::vector<double> move(size());
   for (std::size_t j = 0; j < size(); ++j) {
     move[j] = sums[j] / weight;
@@ -81,21 +80,20 @@ std::vector<double> Preconditioner::refresh() {
 
   // While there are few records for each predictor, their correlations are mostly noise.
   const double shrinkage = 1e-7 + (0.3 * static_cast<double>(size()) / weight);
-  Eigen::MatrixXd covariance(predictors, predictors);
-  const double* product = products.data();
-  for (Eigen::Index j = 0; j < predictors; ++j) {
-    for (Eigen::Index k = 0; k <= j; ++k) covariance(j, k) = *product++ / weight;
-    covariance(j, j) = (std::abs(covariance(j, j)) * (1 + shrinkage)) + kLeastVariance;
+  const auto variance = [&](std::size_t j) {
+    return (std::abs(products[triangle(j) + j] / weight) * (1 + shrinkage)) + kLeastVariance;
+  };
+  inverse.resize(size() * size());
+  for (std::size_t j = 0; j < size(); ++j) {
+    for (std::size_t k = 0; k < j; ++k) {
+      inverse[(j * size()) + k] = inverse[(k * size()) + j] = products[triangle(j) + k] / weight;
+    }
+    inverse[j * (size() + 1)] = variance(j);
   }
-  inverse.resize((size() * size()) + kWidth);
-  Eigen::Map<Eigen::MatrixXd> result(inverse.data(), predictors, predictors);
-  result.setIdentity();
-  const Eigen::LLT<Eigen::MatrixXd> factor(covariance);
-  if (factor.info() == Eigen::Success) {
-    factor.solveInPlace(result);
-  } else {
+  if (!invert_positive(inverse.data(), size())) {
     // Round-off has spoiled the correlations; the variances still serve.
-    result.diagonal() = covariance.diagonal().cwiseInverse();
+    std::ranges::fill(inverse, 0);
+    for (std::size_t j = 0; j < size(); ++j) inverse[j * (size() + 1)] = 1 / variance(j);
   }
 
   // Forgetting lets the preconditioner follow predictors that drift.

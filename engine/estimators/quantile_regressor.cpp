@@ -1,20 +1,6 @@
 #include "tauline/quantile_regressor.hpp"
 
-#include <cmath>
-
 namespace tauline {
-
-void score_forecasts(const Rows& rows, std::span<const double> taus,
-                     std::span<const double> forecasts, std::span<ForecastScore> scores) {
-  for (std::size_t l = 0; l < taus.size(); ++l) {
-    ForecastScore score = scores[l];
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const double forecast = forecasts[(i * taus.size()) + l];
-      if (!std::isnan(forecast)) score.add(taus[l], forecast, rows.y()[i], rows.weight(i));
-    }
-    scores[l] = score;
-  }
-}
 
 QuantileRegressor::QuantileRegressor(std::size_t predictors, std::vector<double> taus,
                                      RegressionOptions options)
@@ -32,7 +18,7 @@ void QuantileRegressor::add(const Rows& rows, std::span<double> forecasts) {
   }
   forecaster_.add(rows, forecasts, importances);
   sample_.add(rows, importances);
-  score_forecasts(rows, taus(), forecasts, scores_);
+  ForecastScore::add(rows, taus(), forecasts, scores_);
 }
 
 void QuantileRegressor::merge(const QuantileRegressor& other) {

@@ -1,10 +1,9 @@
 #include "tauline/detail/rank_summary.hpp"
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include <cmath>
 
 #include "estimators/numeric.hpp"
+#include "estimators/sorting.hpp"
 #include "tauline/detail/log_histogram.hpp"
 
 namespace tauline::detail {
@@ -16,12 +15,6 @@ constexpr double kThinningRate = 4;        // Times the root of the blocks seen:
 constexpr double kLargestShare = 1.0 / 768;
 constexpr double kEconomy = 16;
 constexpr double kBlocksBeforeEconomy = 8;
-
-template <class Key>
-void sort_keys(std::vector<Key>& keys) {
-  thread_local const hwy::Sorter sorter;
-  sorter(keys.data(), keys.size(), hwy::SortAscending());
-}
 
 std::size_t power_of_two_within(double wanted, std::size_t most) {
   return std::bit_floor(static_cast<std::size_t>(clamp(wanted, 1, static_cast<double>(most))));
@@ -47,7 +40,7 @@ bool is_spread_out(std::span<const double> values, std::uint64_t random) {
 void RankSummary::add_all(std::span<const double> values) {
   thread_local std::vector<double> sorted;
   sorted.assign(values.begin(), values.end());
-  sort_keys(sorted);
+  sort_values(sorted);
   for (std::size_t first = 0, last = 0; first < sorted.size(); first = last) {
     while (last < sorted.size() && sorted[last] == sorted[first]) ++last;
     add(sorted[first], static_cast<double>(last - first));
@@ -77,7 +70,7 @@ void RankSummary::add_thinned(std::span<const double> values, double seen) {
     random_ = random;
   }
   const std::size_t stride = per_point / per_pick;
-  if (stride > 1) sort_keys(picks);
+  if (stride > 1) sort_values(picks);
   for (std::size_t i = random_.next() & (stride - 1); i < picks.size(); i += stride) {
     add(picks[i], static_cast<double>(per_point));
   }
@@ -100,7 +93,7 @@ void RankSummary::sort() {
     keys[i].hi = ordered_bits(points_[i].value + 0.0);  // Turns -0 into 0.
     keys[i].lo = std::bit_cast<std::uint64_t>(points_[i].weight);
   }
-  sort_keys(keys);
+  sort_values(keys);
   std::size_t size = 0;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     const auto weight = std::bit_cast<double>(keys[i].lo);

@@ -47,7 +47,15 @@ inline constexpr PerLearner kFromCentre =
                   {{     0,      0,      1,      1,     1,             1,    0,         0}};
 // clang-format on
 
-inline constexpr std::uint64_t kRecordsPerBlend = 8;
+/// Scales, debts and the blend change once for each tile. The youngest tiles are shorter, by this.
+inline constexpr std::uint64_t kAgePerTileRecord = 4;
+inline constexpr std::uint64_t kMostRecordsPerAverage = 128;
+
+// How fast the running means among the signals move.
+inline constexpr double kMeanErrorRate = 0.2;
+inline constexpr double kVolatilityRate = 0.6;
+inline constexpr double kSlowVolatilityRate = 0.05;
+
 inline constexpr double kBlendEagerness = 0.3;
 inline constexpr double kBlendMemory = 600;  // Records, at the median.
 inline constexpr double kMostBehind = 60;    // A learner can always catch up from this loss.

@@ -51,6 +51,23 @@ Extent extent_kernel(std::span<const double> values) {
   return {min, max, clamp(sum / (static_cast<double>(values.size()) * shrink), min, max)};
 }
 
+Pulls pulls_kernel(const double* values, std::span<const double> weights, double centre) {
+  Vector total = all(0);
+  Vector largest = all(0);
+  std::size_t i = 0;
+  for (; i + kLanes <= weights.size(); i += kLanes) {
+    const Vector pull = hn::Abs(load(values + i) - all(centre)) * load(&weights[i]);
+    total += pull;
+    largest = hn::Max(largest, pull);
+  }
+  Pulls pulls{sum_of(total), max_of(largest)};
+  for (; i < weights.size(); ++i) {
+    const double pull = std::abs(values[i] - centre) * weights[i];
+    pulls = {pulls.total + pull, std::max(pulls.largest, pull)};
+  }
+  return pulls;
+}
+
 }  // namespace
 }  // namespace tauline::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -60,6 +77,7 @@ namespace tauline::detail {
 
 HWY_EXPORT(all_finite_kernel);
 HWY_EXPORT(extent_kernel);
+HWY_EXPORT(pulls_kernel);
 
 bool all_finite(std::span<const double> values) {
   return HWY_DYNAMIC_DISPATCH(all_finite_kernel)(values);
@@ -67,6 +85,10 @@ bool all_finite(std::span<const double> values) {
 
 Extent extent_of(std::span<const double> values) {
   return HWY_DYNAMIC_DISPATCH(extent_kernel)(values);
+}
+
+Pulls pulls_of(const double* values, std::span<const double> weights, double centre) {
+  return HWY_DYNAMIC_DISPATCH(pulls_kernel)(values, weights, centre);
 }
 
 }  // namespace tauline::detail

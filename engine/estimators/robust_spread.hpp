@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "estimators/numeric.hpp"
+#include "estimators/sorting.hpp"
 
 namespace tauline::detail {
 
@@ -13,6 +14,12 @@ struct RobustSpread {
   double spread;  ///< The median distance of the values that differ from the median; else 0.
   std::size_t differing;
 };
+
+/// The lower one. Sorts `values`, which for so few is quicker than selecting.
+inline double median_of(std::vector<double>& values) {
+  sort_values(values);
+  return values[(values.size() - 1) / 2];
+}
 
 /// `values` must not be empty.
 inline RobustSpread robust_spread(std::vector<double> values) {

@@ -1,10 +1,12 @@
 #include "tauline/row_sample.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 #include "estimators/numeric.hpp"
 #include "estimators/solver/fit_sample.hpp"
+#include "estimators/sorting.hpp"
 #include "estimators/validation.hpp"
 #include "estimators/wild_rows.hpp"
 #include "tauline/levels.hpp"
@@ -16,7 +18,33 @@ constexpr double kLeastCapacity = 4096;
 constexpr double kMostCapacity = 32768;
 constexpr double kNegligible = 1e-15;  // Of the heaviest row's weight.
 
+float luck_of(double draw) { return 1 / static_cast<float>(draw); }
+
+std::vector<std::size_t> all_of(std::size_t count) {
+  std::vector<std::size_t> places(count);
+  std::iota(places.begin(), places.end(), 0);
+  return places;
+}
+
+template <class Value>
+void keep_only(std::span<const std::size_t> kept, std::vector<Value>& values) {
+  if (values.empty()) return;
+  std::ranges::transform(kept, values.begin(), [&values](std::size_t row) { return values[row]; });
+  values.resize(kept.size());
+}
+
 }  // namespace
+
+RowSample::Held::Held(const RowSample& sample) : rows_(nullptr, 0, 0, 0, {}) {
+  const std::size_t size = sample.size();
+  const std::size_t predictors = sample.predictors_;
+  values_ = std::make_unique_for_overwrite<double[]>(((predictors + 1) * size) +
+                                                     sample.weights_.size());  // NOLINT(*-c-arrays)
+  sample.values_.copy_columns(values_.get(), size);
+  double* const y = values_.get() + (predictors * size);
+  std::ranges::copy(sample.weights_, y + size);
+  rows_ = Rows(values_.get(), predictors, 1, size, {y, size}, {y + size, sample.weights_.size()});
+}
 
 std::size_t RowSample::capacity() const {
   if (keep_ == Keep::kEverything) return std::size_t{1} << 48U;
@@ -36,35 +64,20 @@ RowSample::RowSample(std::size_t predictors, std::vector<double> taus, Regressio
 }
 
 double RowSample::priority(std::size_t row) const {
-  return rows().weight(row) * importances_[row] * lucks_[row];
+  return (weights_.empty() ? 1 : weights_[row]) * importances_[row] * lucks_[row];
 }
-
-float RowSample::draw_luck() { return 1 / static_cast<float>(random_.uniform()); }
 
 void RowSample::draw_missing_luck() {
-  while (lucks_.size() < size()) lucks_.push_back(draw_luck());
+  while (lucks_.size() < size()) lucks_.push_back(luck_of(random_.uniform()));
 }
 
-void RowSample::make_room(std::size_t rows) {
-  if (rows <= y_.capacity()) return;
-  // Doubling would waste too much across many small series.
-  rows += keep_ == Keep::kEverything
-              ? rows
-              : std::max<std::size_t>(size() / (size() < kAlwaysExact ? 24 : 4), 3);
-  x_.reserve(rows * predictors_);
-  y_.reserve(rows);
-  importances_.reserve(rows);
-}
-
-void RowSample::append(const Rows& rows, std::size_t row, float importance) {
-  make_room(size() + 1);
-  if (rows.weight(row) != 1 || !weights_.empty()) {
+void RowSample::append(const Rows& rows, std::span<const std::size_t> chosen) {
+  const auto weighted = [&rows](std::size_t row) { return rows.weight(row) != 1; };
+  if (!weights_.empty() || (!rows.weights().empty() && std::ranges::any_of(chosen, weighted))) {
     weights_.resize(size(), 1);
-    weights_.push_back(rows.weight(row));
+    for (const std::size_t row : chosen) weights_.push_back(rows.weight(row));
   }
-  for (std::size_t j = 0; j < predictors_; ++j) x_.push_back(rows.x(row, j));
-  y_.push_back(rows.y()[row]);
-  importances_.push_back(importance);
+  values_.append(rows, chosen);
 }
 
 void RowSample::add(const Rows& rows, std::span<const double> importances) {
@@ -73,17 +86,30 @@ void RowSample::add(const Rows& rows, std::span<const double> importances) {
     throw std::invalid_argument("there must be one importance for each record");
   }
   const std::size_t full = capacity() * 5 / 4;
-  make_room(std::min(full, size() + rows.size()));
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (rows.weight(i) == 0) continue;
-    const auto importance =
-        static_cast<float>(importances.empty() ? 1 : detail::clamp(importances[i], 1e-6, 1e12));
-    if (!complete()) {
-      const float luck = draw_luck();
-      if (rows.weight(i) * importance * luck <= threshold_) continue;
-      lucks_.push_back(luck);
+  thread_local std::vector<std::size_t> room;
+  std::vector<std::size_t>& chosen = room;
+  for (std::size_t i = 0; i < rows.size();) {
+    chosen.clear();
+    const double threshold = threshold_;
+    detail::Random random = random_;
+    for (std::size_t left = full - size(); i < rows.size() && left > 0; ++i) {
+      if (rows.weight(i) == 0) continue;
+      const auto importance =
+          static_cast<float>(importances.empty() ? 1 : detail::clamp(importances[i], 1e-6, 1e12));
+      if (threshold > 0) {
+        const double draw = random.uniform();
+        // Most records are far short of the threshold, and are spared the division.
+        if (rows.weight(i) * importance < 0.99 * threshold * draw) continue;
+        const float luck = luck_of(draw);
+        if (rows.weight(i) * importance * luck <= threshold) continue;
+        lucks_.push_back(luck);
+      }
+      chosen.push_back(i);
+      importances_.push_back(importance);
+      --left;
     }
-    append(rows, i, importance);
+    random_ = random;
+    append(rows, chosen);
     if (size() >= full) trim();
   }
 }
@@ -91,31 +117,28 @@ void RowSample::add(const Rows& rows, std::span<const double> importances) {
 void RowSample::keep_above(double threshold) {
   draw_missing_luck();
   threshold_ = threshold;
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < size(); ++i) {
-    if (priority(i) <= threshold) continue;
-    for (std::size_t j = 0; j < predictors_; ++j) {
-      x_[(kept * predictors_) + j] = x_[(i * predictors_) + j];
-    }
-    if (!weights_.empty()) weights_[kept] = weights_[i];
-    y_[kept] = y_[i];
-    importances_[kept] = importances_[i];
-    lucks_[kept++] = lucks_[i];
+  std::vector<std::size_t> kept(size());
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    kept[count] = i;
+    count += static_cast<std::size_t>(priority(i) > threshold);
   }
-  x_.resize(kept * predictors_);
-  y_.resize(kept);
-  importances_.resize(kept);
-  lucks_.resize(kept);
-  if (!weights_.empty()) weights_.resize(kept);
+  if (count == size()) return;
+  kept.resize(count);
+  const Held before = held();
+  values_ = {};
+  values_.append(before.rows(), kept);
+  keep_only(kept, weights_);
+  keep_only(kept, importances_);
+  keep_only(kept, lucks_);
 }
 
 void RowSample::trim() {
   draw_missing_luck();
   std::vector<double> priorities(size());
   for (std::size_t i = 0; i < size(); ++i) priorities[i] = priority(i);
-  const auto first_dropped = priorities.begin() + static_cast<std::ptrdiff_t>(capacity());
-  std::ranges::nth_element(priorities, first_dropped, std::greater());
-  keep_above(*first_dropped);
+  detail::sort_values(priorities);
+  keep_above(priorities[size() - capacity() - 1]);
 }
 
 void RowSample::merge(const RowSample& other) {
@@ -125,13 +148,16 @@ void RowSample::merge(const RowSample& other) {
   }
   if (other.threshold_ > threshold_) keep_above(other.threshold_);
   draw_missing_luck();
-  make_room(size() + other.size());
+  const Held theirs = other.held();
+  std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < other.size(); ++i) {
-    const float luck = i < other.lucks_.size() ? other.lucks_[i] : draw_luck();
-    if (other.rows().weight(i) * other.importances_[i] * luck <= threshold_) continue;
-    append(other.rows(), i, other.importances_[i]);
+    const float luck = i < other.lucks_.size() ? other.lucks_[i] : luck_of(random_.uniform());
+    if (theirs.rows().weight(i) * other.importances_[i] * luck <= threshold_) continue;
+    chosen.push_back(i);
+    importances_.push_back(other.importances_[i]);
     lucks_.push_back(luck);
   }
+  append(theirs.rows(), chosen);
   if (size() >= capacity() * 5 / 4) trim();
 }
 
@@ -144,51 +170,42 @@ void RowSample::decay(double factor) {
 }
 
 void RowSample::remap(const ColumnMap& map) {
+  const Held before = held();
   std::vector<double> x;
-  x.reserve(y_.capacity() * map.columns.size());
-  for (std::size_t i = 0; i < size(); ++i) {
-    for (const ColumnMap::Column& column : map.columns) {
-      double value = column.constant;
-      for (const auto& [source, factor] : column.parts) value += factor * rows().x(i, source);
-      x.push_back(value);
+  x.reserve(size() * map.columns.size());
+  for (const ColumnMap::Column& column : map.columns) {
+    x.insert(x.end(), size(), column.constant);
+    const std::span values = std::span(x).last(size());
+    for (const auto& [source, factor] : column.parts) {
+      for (std::size_t i = 0; i < size(); ++i) values[i] += factor * before.rows().x(i, source);
     }
   }
-  x_ = std::move(x);
   predictors_ = map.columns.size();
+  const Rows mapped(x.data(), predictors_, 1, size(), before.rows().y());
+  values_ = {};
+  values_.append(mapped, all_of(mapped.size()));
 }
 
 RowSample::Fits RowSample::fit() const {
-  const Rows held = rows();
-  std::vector<double> weights(size());
-  double heaviest = 0;
-  for (std::size_t i = 0; i < size(); ++i) {
-    weights[i] = std::max(held.weight(i), threshold_ / importances_[i]);
-    heaviest = std::max(heaviest, weights[i]);
-  }
-  for (double& weight : weights) {
-    if (weight < std::max(heaviest * kNegligible, kMinWeight)) weight = 0;
-    weight = std::min(weight, kMaxWeight);
+  if (size() == 0) return {};
+  const Held own = held();
+  std::vector<double> weights(size(), 1);
+  if (!complete() || !weights_.empty()) {
+    for (std::size_t i = 0; i < size(); ++i)
+      weights[i] = std::max(own.rows().weight(i), threshold_ / importances_[i]);
+    const double least = std::max(std::ranges::max(weights) * kNegligible, kMinWeight);
+    for (double& weight : weights) weight = weight < least ? 0 : std::min(weight, kMaxWeight);
   }
   Fits fits;
-  if (size() > kAlwaysExact && keep_ == Keep::kSample)
-    fits.set_aside = detail::set_aside_wild_rows(held, weights);
-
-  std::vector<std::size_t> used;
-  for (std::size_t i = 0; i < size(); ++i) {
-    if (weights[i] > 0) used.push_back(i);
+  if (size() > kAlwaysExact && keep_ == Keep::kSample) {
+    fits.set_aside = detail::set_aside_wild_rows(own.rows(), weights);
   }
-  if (used.empty()) return fits;
-  std::vector<double> x(used.size() * predictors_);
-  std::vector<double> y;
   std::vector<double> own_weights;
-  for (const std::size_t i : used) {
-    for (std::size_t j = 0; j < predictors_; ++j) x[(j * used.size()) + y.size()] = held.x(i, j);
-    y.push_back(y_[i]);
-    if (keep_ == Keep::kSample) own_weights.push_back(held.weight(i));
+  for (std::size_t i = 0; !complete() && i < size(); ++i) {
+    if (weights[i] > 0) own_weights.push_back(own.rows().weight(i));
   }
-  std::erase(weights, 0.0);
-  fits.levels = detail::fit_sample(Rows(x.data(), predictors_, 1, y.size(), y, weights), taus_,
-                                   options_, own_weights);
+  fits.levels = detail::fit_sample(own.rows().with_weights(weights), taus_, options_, own_weights,
+                                   keep_ == Keep::kEverything);
   return fits;
 }
 

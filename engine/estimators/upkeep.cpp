@@ -45,7 +45,7 @@ void start_learning(Learners& learners, std::span<const double> taus, const Rows
   set_pace(learners);
   std::vector<double> forecasts(first.size() * taus.size());
   std::vector<double> importances(first.size());
-  learn(learners, first, forecasts.data(), importances.data());
+  learn(learners, first, Remainder::kLearn, forecasts.data(), importances.data());
   learners.mean_weight = 0;  // The first records were learned without their weights.
 }
 
@@ -63,7 +63,17 @@ void refresh(Learners& learners) {
   set_pace(learners);
 }
 
-bool settle_units(Learners& learners, const Rows& rows, std::size_t row) {
+std::size_t first_sighting(const Learners& learners, const Rows& rows) {
+  std::size_t first = rows.size();
+  for (const auto& [column, usual, sightings] : learners.preconditioner.unsettled) {
+    std::size_t row = 0;
+    while (row < first && rows.x(row, column) == usual) ++row;
+    first = row;
+  }
+  return first;
+}
+
+void settle_units(Learners& learners, const Rows& rows, std::size_t row) {
   Preconditioner& preconditioner = learners.preconditioner;
   bool changed = false;
   for (std::size_t i = preconditioner.unsettled.size(); i-- > 0;) {
@@ -76,7 +86,6 @@ bool settle_units(Learners& learners, const Rows& rows, std::size_t row) {
     changed = true;
   }
   if (changed) refresh(learners);
-  return changed;
 }
 
 void widen(Learners& learners) {

@@ -8,7 +8,12 @@
 
 #include <hwy/highway.h>
 
+#include <array>
+
 #include "estimators/numeric.hpp"
+
+// For short loops over arrays that should stay in registers.
+#define TAULINE_UNROLL _Pragma("GCC unroll 8")
 
 HWY_BEFORE_NAMESPACE();
 namespace tauline::detail::HWY_NAMESPACE {
@@ -34,11 +39,11 @@ HWY_INLINE hn::Vec<Tag> assemble(Tag tag, auto value_of, std::size_t first = 0) 
 HWY_INLINE Vector all(double value) { return hn::Set(kTag, value); }
 HWY_INLINE Vector load(const double* from) { return hn::LoadU(kTag, from); }
 HWY_INLINE void store(Vector value, double* to) { hn::StoreU(value, kTag, to); }
-/// The first `count` of values that lie `stride` apart; the other lanes repeat the last of them.
-HWY_INLINE Vector gather(const double* from, std::size_t stride, std::size_t count) {
-  if (count == 1) return all(*from);
-  if (count == kLanes && stride == 1) return load(from);
-  return assemble(kTag, [=](std::size_t lane) { return from[std::min(lane, count - 1) * stride]; });
+/// Picks the lane of this element, in the vector that starts at element `first`.
+HWY_INLINE auto lane_of(std::size_t element, std::size_t first) {
+  static constexpr std::array<double, kWidth> kPlaces = {0, 1, 2, 3, 4, 5, 6, 7};
+  return load(kPlaces.data()) ==
+         all(static_cast<double>(static_cast<std::ptrdiff_t>(element - first)));
 }
 HWY_INLINE Vector clamp(Vector value, Vector low, Vector high) {
   return hn::Min(hn::Max(value, low), high);
@@ -47,13 +52,8 @@ HWY_INLINE double sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(kTag,
 HWY_INLINE double min_of(Vector value) { return hn::GetLane(hn::MinOfLanes(kTag, value)); }
 HWY_INLINE double max_of(Vector value) { return hn::GetLane(hn::MaxOfLanes(kTag, value)); }
 
-/// 1 or 0. The compiler would make a branch of a plain comparison, which no predictor can learn.
-HWY_INLINE double is_positive(double value) {
-  const hn::CappedTag<double, 1> one;
-  return hn::GetLane(hn::IfThenElseZero(hn::Set(one, value) > hn::Zero(one), hn::Set(one, 1)));
-}
-
 using detail::clamp;
+using detail::clip;
 
 }  // namespace tauline::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,10 +1,12 @@
 #include "estimators/wild_rows.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <vector>
 
-#include "estimators/numeric.hpp"
+#include "estimators/reductions.hpp"
+#include "estimators/robust_spread.hpp"
 
 namespace tauline::detail {
 namespace {
@@ -30,6 +32,8 @@ std::size_t set_aside_wild_rows(const Rows& rows, std::span<double> weights) {
     for (std::size_t k = 0; k < some.size(); ++k)
       some[k] = rows.x(k * rows.size() / some.size(), j);
     const double median = median_of(some);
+    const Pulls all = pulls_of(&rows.x(0, j), weights, median);
+    if (all.largest * static_cast<double>(most + 1) < all.total) continue;
     pulls.clear();
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const double distance = std::min(std::abs(rows.x(i, j) - median), 1e200);

@@ -9,7 +9,8 @@ namespace tauline::detail {
 
 /// The pinball loss withstands a wild y but not a wild predictor: a row that is further from the
 /// column's median than all other rows together decides the slope alone. Sets the weight of such
-/// rows, a few for each column at most, to zero. Returns how many there were.
+/// rows, a few for each column at most, to zero. Returns how many there were. The rows must be
+/// laid out by column.
 std::size_t set_aside_wild_rows(const Rows& rows, std::span<double> weights);
 
 }  // namespace tauline::detail

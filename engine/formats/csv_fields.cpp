@@ -79,18 +79,4 @@ std::vector<std::string> split_record(std::string_view record, char delimiter) {
   return fields;
 }
 
-std::size_t count_line_breaks(std::string_view text) {
-  // Counting in bytes lets the compiler use whole vectors.
-  constexpr std::size_t kBlock = 240;
-  std::size_t count = 0;
-  for (; !text.empty(); text.remove_prefix(std::min(kBlock, text.size()))) {
-    std::uint8_t in_block = 0;
-    for (const char c : text.substr(0, kBlock)) {
-      in_block = static_cast<std::uint8_t>(in_block + (c == '\n' ? 1 : 0));
-    }
-    count += in_block;
-  }
-  return count;
-}
-
 }  // namespace tauline::formats

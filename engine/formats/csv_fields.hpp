@@ -30,6 +30,4 @@ Field take_field(std::string_view& rest, char delimiter);
 /// The trimmed fields of one record.
 [[nodiscard]] std::vector<std::string> split_record(std::string_view record, char delimiter);
 
-[[nodiscard]] std::size_t count_line_breaks(std::string_view text);
-
 }  // namespace tauline::formats

@@ -4,6 +4,7 @@
 #include "formats/batch_builder.hpp"
 #include "formats/columns.hpp"
 #include "formats/decode.hpp"
+#include "formats/lines.hpp"
 #include "model/text.hpp"
 #include "tauline/error.hpp"
 
@@ -50,9 +51,7 @@ class JsonDecoder {
 
   Batch run() try {
     for (std::string_view rest = text_; !rest.empty(); ++line_) {
-      const std::size_t length = std::min(rest.find('\n'), rest.size() - 1) + 1;
-      std::string_view line = model::trimmed(rest.substr(0, length));
-      rest.remove_prefix(length);
+      std::string_view line = take_line(rest);
       if (line.starts_with("\ufeff")) line.remove_prefix(3);
       // An array with one object on each line differs only by these.
       if (line.ends_with(',') || line.ends_with("}]")) line.remove_suffix(1);

@@ -13,6 +13,8 @@ inline constexpr std::size_t kMaxFrameBytes = 16U << 20U;
 inline constexpr std::size_t kMaxTitleLines = 20;
 /// Sources are read in pieces of this size.
 inline constexpr std::size_t kReadBytes = 256U << 10U;
+/// Frames are gathered for the engine up to this size in all.
+inline constexpr std::size_t kMostGatheredBytes = 40U << 20U;
 
 /// Opens a binary stream.
 inline constexpr std::string_view kMagic = "\x89TL1";

@@ -14,18 +14,18 @@ class LineReader {
   LineReader(std::string_view line, NamedValues& values) : rest_(line), values_(&values) {}
 
   void read() {
-    const std::string_view measurement = take_until(", ", ", ");
+    const std::string_view measurement = take_until<',', ' '>(", ");
     if (!values_->wants(measurement)) return;
     while (skip(',')) {
-      const std::string_view tag = take_until(",= ", ",= ");
+      const std::string_view tag = take_until<',', '=', ' '>(",= ");
       if (!skip('=')) return values_->reject("the tag " + model::in_quotes(tag) + " has no value");
-      values_->set(tag, take_until(", ", ",= "));
+      values_->set(tag, take_until<',', ' '>(",= "));
     }
     if (measurement.empty() || !skip(' '))
       return values_->reject("a measurement and fields are needed");
     rest_ = model::trimmed(rest_);
     for (bool more = true; more; more = skip(',')) {
-      const std::string_view field = take_until(",= ", ",= ");
+      const std::string_view field = take_until<',', '=', ' '>(",= ");
       const std::optional<std::string_view> value = skip('=') ? take_value() : std::nullopt;
       if (!value)
         return values_->reject("the field " + model::in_quotes(field) + " has no whole value");
@@ -44,16 +44,18 @@ class LineReader {
   }
 
   /// A backslash escapes only the characters in `escapable`; before any other it is itself.
-  std::string_view take_until(std::string_view ends, std::string_view escapable) {
-    const auto among = [](std::string_view set, char c) {
-      return std::ranges::find(set, c) != set.end();
+  template <char... kEnds>
+  std::string_view take_until(std::string_view escapable) {
+    const auto next_stop = [text = rest_](std::size_t at) {
+      while (at < text.size() && text[at] != '\\' && ((text[at] != kEnds) && ...)) ++at;
+      return at;
     };
     std::string unescaped;
     std::size_t copied = 0;
-    std::size_t at = 0;
-    for (; at < rest_.size() && !among(ends, rest_[at]); ++at) {
-      if (rest_[at] != '\\' || at + 1 == rest_.size()) continue;
-      if (rest_[at + 1] != '\\' && !among(escapable, rest_[at + 1])) continue;
+    std::size_t at = next_stop(0);
+    for (; at < rest_.size() && rest_[at] == '\\'; at = next_stop(at + 1)) {
+      if (at + 1 == rest_.size()) continue;
+      if (rest_[at + 1] != '\\' && escapable.find(rest_[at + 1]) == escapable.npos) continue;
       unescaped += rest_.substr(copied, at - copied);
       copied = ++at;
     }
@@ -64,10 +66,10 @@ class LineReader {
 
   std::optional<std::string_view> take_value() {
     if (skip('"')) {
-      const std::string_view text = take_until("\"", "\"");
+      const std::string_view text = take_until<'"'>("\"");
       return skip('"') ? std::optional(text) : std::nullopt;
     }
-    std::string_view value = take_until(", ", "");
+    std::string_view value = take_until<',', ' '>("");
     if (value == "t" || value == "T") return "true";
     if (value == "f" || value == "F") return "false";
     if (value.ends_with('i') || value.ends_with('u')) value.remove_suffix(1);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "formats/columns.hpp"
+#include "formats/lines.hpp"
 #include "model/text.hpp"
 
 namespace tauline::formats {
@@ -27,9 +28,7 @@ NamedValues::NamedValues(const v1::Text& text, std::span<const Input> inputs)
 
 Batch NamedValues::read_lines(const std::function<void(std::string_view)>& read) {
   for (std::string_view rest = text_->data(); !rest.empty(); ++line_) {
-    const std::size_t length = std::min(rest.find('\n'), rest.size() - 1) + 1;
-    const std::string_view line = model::trimmed(rest.substr(0, length));
-    rest.remove_prefix(length);
+    const std::string_view line = take_line(rest);
     values_.clear();
     if (!line.empty()) read(line);
   }
@@ -44,8 +43,11 @@ bool NamedValues::end_record() {
   builder_.make_room();
   for (std::size_t input = 0; input < inputs_.size(); ++input) {
     const auto& [name, kind] = inputs_[input];
+    // Names differ in their last byte more often than not, and that is quick to compare.
     const auto found =
-        std::ranges::find(values_, name, [](const auto& value) { return value.first; });
+        std::ranges::find_if(values_, [wanted = std::string_view(name)](const auto& value) {
+          return value.first.ends_with(wanted.back()) && value.first == wanted;
+        });
     if (found != values_.end()) {
       builder_.set_text(input, builder_.row(), found->second);
     } else if (name == "time" && kind == Input::Kind::kTime && text_->has_default_time()) {

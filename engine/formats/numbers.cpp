@@ -8,6 +8,7 @@
 #include <array>
 #include <string>
 
+#include "formats/read_number.hpp"
 #include "model/text.hpp"
 #include "tauline/error.hpp"
 
@@ -57,6 +58,8 @@ std::optional<double> parse_with(std::string_view text, char mark) {
 
 std::optional<double> parse_number(std::string_view cell, Decimal mark) {
   if (mark != Decimal::kComma) {
+    if (double number = 0; !cell.empty() && read_number(cell, '.', number) == cell.end())
+      return number;
     if (const auto plain = parse_plain(cell)) return plain;
   }
   if (model::same_ignoring_case(cell, "true")) return 1;

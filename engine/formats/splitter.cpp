@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "formats/csv_fields.hpp"
+#include "formats/field_index.hpp"
 #include "formats/limits.hpp"
 #include "formats/wire.hpp"
 #include "tauline/error.hpp"

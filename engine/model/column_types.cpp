@@ -49,6 +49,11 @@ std::vector<bool> ColumnTypes::categories() const {
   return flags;
 }
 
+bool ColumnTypes::settled() const {
+  return std::ranges::all_of(
+      texts_seen_, [](std::int64_t seen) { return seen == kNumber || seen >= kTextsToSettle; });
+}
+
 bool ColumnTypes::merge(const ColumnTypes& other) {
   const auto agree = [](std::int64_t a, std::int64_t b) { return a * b >= 0; };
   if (!std::ranges::equal(texts_seen_, other.texts_seen_, agree)) return false;

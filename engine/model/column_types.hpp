@@ -20,6 +20,8 @@ class ColumnTypes {
 
   /// One flag for each of the plan's factors.
   [[nodiscard]] std::vector<bool> categories() const;
+  /// Whether no further batch can change them.
+  [[nodiscard]] bool settled() const;
   /// Adopts the other's answers where this has none. Returns false if they disagree.
   bool merge(const ColumnTypes& other);
 

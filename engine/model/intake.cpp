@@ -15,202 +15,335 @@ namespace {
 constexpr std::int64_t kWitnesses = 2;
 constexpr std::size_t kRowsWorthThreads = 512;
 
+// Of the appetite.
+constexpr std::size_t kRowsPerKey = 64;
+constexpr std::size_t kRowsPerThread = 8192;
+constexpr std::size_t kMostValues = 4'000'000;
+
+void make_room(Forecasts& forecasts, std::size_t rows, std::size_t levels) {
+  constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
+  forecasts.quantiles.resize(rows * levels, kNone);
+  forecasts.means.resize(rows, kNone);
+  forecasts.sides.resize(rows);
+}
+
+void copy_forecast(const Forecasts& from, std::size_t row, Forecasts& to, std::size_t place,
+                   std::size_t levels) {
+  for (std::size_t l = 0; l < levels; ++l)
+    to.quantiles[(place * levels) + l] = from.quantiles[(row * levels) + l];
+  to.means[place] = from.means[row];
+  to.sides[place] = from.sides[row];
+}
+
 }  // namespace
 
-/// Takes one batch: finds each record's series, and hands every series its records together.
+/// Takes some batches: finds each record's series, and hands every series its records together.
 class Pipeline::Intake {
  public:
-  Intake(Pipeline& pipeline, const Batch& batch)
-      : pipeline_(&pipeline),
-        plan_(pipeline.plan_.get()),
-        batch_(&batch),
-        records_(*plan_, pipeline.layout_->categories, batch) {}
+  Intake(Pipeline& pipeline, std::span<const Batch* const> batches, std::span<Outcome> outcomes)
+      : pipeline_(&pipeline), plan_(pipeline.plan_.get()), pieces_(batches.size()) {
+    parallel_for(pieces_.size(), pipeline.options_.threads,
+                 [&](std::size_t p) { prepare(pieces_[p], *batches[p], outcomes[p]); });
+  }
 
-  Outcome run() {
-    std::vector<Rejection> bad = batch_->rejections;
-    std::ranges::move(records_.rejections, std::back_inserter(bad));
-    if (pipeline_->options_.strict && !bad.empty()) {
-      bad = {std::ranges::min(bad, {}, &Rejection::line)};
-      std::erase_if(records_.good, [&](Row row) { return records_.lines[row] > bad[0].line; });
+  void run() {
+    for (Piece& piece : pieces_) {
+      count_unfit(piece);
+      if (!plan_->keys.empty() || plan_->needs_time()) {
+        route(piece);
+      } else if (!piece.records->good.empty()) {
+        groups_.push_back({series_for(piece, 0), piece.records->good.size(), {}});
+        teach_piece(piece, piece.records->good);
+      }
     }
-    for (Rejection& rejection : bad) reject(std::move(rejection));
-    if (wants_forecasts()) {
-      constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
-      outcome_.forecasts.quantiles.assign(batch_->size() * plan_->model.taus.size(), kNone);
-      outcome_.forecasts.means.assign(batch_->size(), kNone);
-      outcome_.forecasts.sides.resize(batch_->size());
+    teach_routed();
+    for (Piece& piece : pieces_) {
+      if (wants_forecasts()) drop_rejected_forecasts(piece);
+      std::ranges::stable_sort(piece.outcome->rejections, {}, &Rejection::line);
     }
-    if (!plan_->keys.empty() || plan_->needs_time()) {
-      route_rows();
-    } else if (!records_.good.empty()) {
-      groups_.push_back({series_for(0), records_.good.size(), {}});
-      teach(records_.good);
-    }
-    if (wants_forecasts()) drop_rejected_forecasts();
-    std::ranges::stable_sort(outcome_.rejections, {}, &Rejection::line);
-    return std::move(outcome_);
   }
 
  private:
+  struct Piece {
+    const Batch* batch;
+    Outcome* outcome;
+    std::optional<Records> records;
+    std::vector<Series*> known;  // By row: the series of its key, if that existed at the start.
+    std::vector<Row> routed;     // Rows not yet taught.
+    std::vector<Row> places;     // Of those: first their groups, then their places once sorted.
+    std::vector<Row> refused;    // Good rows that no series took.
+  };
   struct Group {
     Series* series;
     std::size_t end;  // Of its rows, once they are sorted; until then their number.
     Remarks remarks;
   };
+  struct Origin {
+    Piece* piece;
+    Row row;
+    auto operator<=>(const Origin&) const = default;
+  };
 
   [[nodiscard]] bool wants_forecasts() const {
     return pipeline_->options_.forecasts && !pipeline_->options_.exact;
   }
+  [[nodiscard]] std::size_t levels() const { return plan_->model.taus.size(); }
+  [[nodiscard]] std::size_t threads_for(std::size_t rows) const {
+    return rows < kRowsWorthThreads ? 1 : pipeline_->options_.threads;
+  }
 
-  void reject(Rejection rejection) {
+  [[nodiscard]] Series* find(std::string_view key) const {
+    const auto found = pipeline_->series_.find(absl::string_view(key.data(), key.size()));
+    return found == pipeline_->series_.end() ? nullptr : &found->second;
+  }
+
+  /// All that changes nothing in the pipeline.
+  void prepare(Piece& piece, const Batch& batch, Outcome& outcome) const {
+    piece.batch = &batch;
+    piece.outcome = &outcome;
+    piece.records.emplace(*plan_, pipeline_->layout_->categories, batch);
+    if (wants_forecasts()) make_room(outcome.forecasts, batch.size(), levels());
+    if (plan_->keys.empty()) return;
+    piece.known.resize(batch.size());
+    std::string room;
+    for (const Row row : piece.records->good)
+      piece.known[row] = find(key_of(*plan_, batch, row, room));
+  }
+
+  void reject(Piece& piece, Rejection rejection) {
     ++pipeline_->counts_.rejected.at(static_cast<std::size_t>(rejection.reason));
-    outcome_.rejections.push_back(std::move(rejection));
+    piece.outcome->rejections.push_back(std::move(rejection));
+  }
+
+  void count_unfit(Piece& piece) {
+    Records& records = *piece.records;
+    std::vector<Rejection> bad = piece.batch->rejections;
+    std::ranges::move(records.rejections, std::back_inserter(bad));
+    if (pipeline_->options_.strict && !bad.empty()) {
+      bad = {std::ranges::min(bad, {}, &Rejection::line)};
+      std::erase_if(records.good, [&](Row row) { return records.lines[row] > bad[0].line; });
+    }
+    for (Rejection& rejection : bad) reject(piece, std::move(rejection));
   }
 
   /// Null if the key is new and there is no room for it.
-  Series* series_for(Row row) {
-    const std::string_view key = key_of(*plan_, *batch_, row, key_);
-    auto& all = pipeline_->series_;
-    const auto found = all.find(absl::string_view(key.data(), key.size()));
-    if (found != all.end()) return &found->second;
-    if (all.size() < plan_->model.max_keys) {
-      const std::string owned(key);
-      return &all.try_emplace(owned, *plan_, *pipeline_->layout_, owned).first->second;
+  Series* series_for(Piece& piece, Row row) {
+    if (plan_->keys.empty()) {
+      if (!tallies_.empty()) return tallies_[0].series;
+    } else if (piece.known[row] != nullptr &&
+               pipeline_->counts_.expired_keys == expired_at_start_) {
+      return piece.known[row];
     }
-    std::string shown(key);
-    std::ranges::replace(shown, kKeySeparator, ',');
-    refused_.push_back(row);
-    reject({records_.lines[row], Reason::kTooManyKeys,
-            fmt::format("the key {} is past the limit of {} (--max-keys)", in_quotes(shown),
-                        plan_->model.max_keys)});
+    const std::string_view key = key_of(*plan_, *piece.batch, row, key_);
+    if (Series* const found = find(key)) return found;
+    if (pipeline_->series_.size() >= plan_->model.max_keys)
+      return refuse_key(piece, row, std::string(key));
+    const std::string owned(key);
+    return &pipeline_->series_.try_emplace(owned, *plan_, *pipeline_->layout_, owned).first->second;
+  }
+
+  std::nullptr_t refuse_key(Piece& piece, Row row, std::string key) {
+    std::ranges::replace(key, kKeySeparator, ',');
+    piece.refused.push_back(row);
+    reject(piece, {piece.records->lines[row], Reason::kTooManyKeys,
+                   fmt::format("the key {} is past the limit of {} (--max-keys)", in_quotes(key),
+                               plan_->model.max_keys)});
     return nullptr;
   }
 
   /// Reports and sweeps between the records at which time passes, wherever batches were cut.
-  void follow_time(Row row) {
+  void follow_time(Piece& piece, Row row) {
     Pipeline& pipeline = *pipeline_;
     const std::int64_t before = pipeline.clock_.now();
     const Model& model = plan_->model;
-    pipeline.newest_ = records_.times[row];
+    pipeline.newest_ = piece.records->times[row];
     pipeline.clock_.observe(pipeline.newest_,
                             (plan_->windowed() ? model.every : model.expire / 4).count(),
                             plan_->time ? kWitnesses : 1);
     if (pipeline.clock_.now() == before || !pipeline.time_has_passed()) return;
     teach_routed();
-    std::ranges::move(pipeline.pass_time(), std::back_inserter(outcome_.closed_windows));
+    std::ranges::move(pipeline.pass_time(), std::back_inserter(piece.outcome->closed_windows));
   }
 
-  void route_rows() {
+  void route(Piece& piece) {
     const bool timed = plan_->windowed() || plan_->model.expire.count() > 0;
     const Clock& clock = pipeline_->clock_;
-    routed_.reserve(records_.good.size());
-    for (const Row row : records_.good) {
-      if (timed) follow_time(row);
-      Series* const series =
-          plan_->keys.empty() && !groups_.empty() ? groups_[0].series : series_for(row);
+    piece.routed.reserve(piece.records->good.size());
+    piece.places.reserve(piece.records->good.size());
+    for (const Row row : piece.records->good) {
+      if (timed) follow_time(piece, row);
+      Series* const series = series_for(piece, row);
       if (series == nullptr) continue;
-      if (timed) series->seen_at = clock.started() ? clock.now() : records_.times[row];
-      if (series->group >= groups_.size() || groups_[series->group].series != series) {
-        series->group = static_cast<std::uint32_t>(groups_.size());
-        groups_.push_back({series, 0, {}});
+      if (timed) series->seen_at = clock.started() ? clock.now() : piece.records->times[row];
+      if (series->group >= tallies_.size() || tallies_[series->group].series != series) {
+        series->group = static_cast<std::uint32_t>(tallies_.size());
+        tallies_.push_back({series, 0});
       }
-      ++groups_[series->group].end;
-      routed_.emplace_back(row, series->group);
+      ++tallies_[series->group].rows;
+      if (piece.routed.empty()) waiting_.push_back(&piece);
+      piece.routed.push_back(row);
+      piece.places.push_back(series->group);
     }
-    teach_routed();
   }
 
   void teach_routed() {
-    std::size_t start = 0;
-    for (Group& group : groups_) start += std::exchange(group.end, start);
-    std::vector<Row> sorted(routed_.size());
-    for (const auto& [row, group] : routed_) sorted[groups_[group].end++] = row;
-    routed_.clear();
-    teach(sorted);
+    if (waiting_.empty()) return;
+    Row size = 0;
+    for (auto& [series, rows] : tallies_) {
+      size += std::exchange(rows, size);
+      groups_.push_back({series, size, {}});
+    }
+    for (Piece* piece : waiting_) {
+      for (Row& place : piece->places) place = tallies_[place].rows++;
+    }
+    tallies_.clear();
+    std::vector<Row> sorted(size);
+    if (Piece& first = *waiting_.front(); waiting_.size() == 1) {
+      for (std::size_t i = 0; i < size; ++i) sorted[first.places[i]] = first.routed[i];
+      teach_piece(first, sorted);
+    } else {
+      std::iota(sorted.begin(), sorted.end(), 0);
+      teach_pieces(sorted);
+    }
+    for (Piece* piece : std::exchange(waiting_, {})) {
+      piece->routed.clear();
+      piece->places.clear();
+    }
   }
 
-  void teach(std::span<const Row> sorted) {
+  void teach_piece(Piece& piece, std::span<const Row> sorted) {
+    teach(*piece.records, sorted, piece.outcome->forecasts, *piece.batch);
+    piece.outcome->accepted += sorted.size();
+    hear_remarks(sorted.size(), piece, [&piece](Row row) { return Origin{&piece, row}; });
+  }
+
+  void teach_pieces(std::span<const Row> places) {
+    std::vector<Records::Part> parts;
+    for (const Piece* piece : waiting_)
+      parts.push_back({&*piece->records, piece->routed, piece->places});
+    Forecasts forecasts;
+    if (wants_forecasts()) make_room(forecasts, places.size(), levels());
+    teach(Records(parts, threads_for(places.size())), places, forecasts, *waiting_.back()->batch);
+    for (Piece* piece : waiting_) {
+      piece->outcome->accepted += piece->routed.size();
+      for (std::size_t i = 0; wants_forecasts() && i < piece->routed.size(); ++i) {
+        copy_forecast(forecasts, piece->places[i], piece->outcome->forecasts, piece->routed[i],
+                      levels());
+      }
+    }
+    std::vector<Origin> origins;  // Seldom needed.
+    hear_remarks(places.size(), *waiting_.back(), [&](Row place) {
+      if (!origins.empty()) return origins[place];
+      origins.resize(places.size());
+      for (Piece* piece : waiting_) {
+        for (std::size_t i = 0; i < piece->routed.size(); ++i)
+          origins[piece->places[i]] = {piece, piece->routed[i]};
+      }
+      return origins[place];
+    });
+  }
+
+  void teach(const Records& records, std::span<const Row> sorted, Forecasts& forecasts,
+             const Batch& newest) {
     const Course course{plan_,
                         pipeline_->layout_.get(),
                         &pipeline_->options_,
-                        &records_,
-                        wants_forecasts() ? &outcome_.forecasts : nullptr,
-                        batch_->arrival.value_or(Batch::kNoTime)};
-    const std::size_t threads = sorted.size() < kRowsWorthThreads ? 1 : pipeline_->options_.threads;
-    parallel_for(groups_.size(), threads, [&](std::size_t g) {
+                        &records,
+                        wants_forecasts() ? &forecasts : nullptr,
+                        newest.arrival.value_or(Batch::kNoTime)};
+    parallel_for(groups_.size(), threads_for(sorted.size()), [&](std::size_t g) {
       const std::size_t start = g == 0 ? 0 : groups_[g - 1].end;
       groups_[g].series->add(course, sorted.subspan(start, groups_[g].end - start),
                              groups_[g].remarks);
     });
+  }
 
-    std::size_t accepted = sorted.size();
-    std::multimap<Row, View> closed;
+  void hear_remarks(std::size_t accepted, Piece& newest,
+                    const std::function<Origin(Row)>& origin_of) {
+    std::multimap<Origin, View> closed;
     for (Group& group : groups_) {
-      if (!group.remarks.notice.empty()) outcome_.notice = std::move(group.remarks.notice);
+      if (!group.remarks.notice.empty()) newest.outcome->notice = std::move(group.remarks.notice);
       accepted -= group.remarks.rejections.size();
-      for (auto& [row, rejection] : group.remarks.rejections) {
-        refused_.push_back(row);
-        reject(std::move(rejection));
+      for (auto& [place, rejection] : group.remarks.rejections) {
+        const auto [piece, row] = origin_of(place);
+        --piece->outcome->accepted;
+        piece->refused.push_back(row);
+        reject(*piece, std::move(rejection));
       }
-      for (auto& [row, window] : group.remarks.closed) {
-        closed.emplace(row, View{group.series->identity(), std::move(window), true});
+      for (auto& [place, window] : group.remarks.closed) {
+        closed.emplace(origin_of(place), View{group.series->identity(), std::move(window), true});
       }
     }
     groups_.clear();
-    outcome_.accepted += accepted;
     pipeline_->counts_.accepted += accepted;
-    for (const auto& [row, view] : closed) {
-      outcome_.closed_windows.push_back(pipeline_->moment_of({view}));
+    if (accepted > 0) pipeline_->idle_until_ = kNoWindow;
+    for (const auto& [origin, view] : closed) {
+      origin.piece->outcome->closed_windows.push_back(pipeline_->moment_of({view}));
     }
   }
 
-  void drop_rejected_forecasts() {
-    Forecasts& forecasts = outcome_.forecasts;
-    std::ranges::sort(refused_);
-    std::ranges::set_difference(records_.good, refused_, std::back_inserter(forecasts.rows));
-    const std::size_t levels = plan_->model.taus.size();
+  void drop_rejected_forecasts(Piece& piece) const {
+    Forecasts& forecasts = piece.outcome->forecasts;
+    std::ranges::sort(piece.refused);
+    std::ranges::set_difference(piece.records->good, piece.refused,
+                                std::back_inserter(forecasts.rows));
     for (std::size_t i = 0; i < forecasts.rows.size(); ++i) {
-      const Row row = forecasts.rows[i];
-      if (row == i) continue;
-      std::copy_n(&forecasts.quantiles[row * levels], levels, &forecasts.quantiles[i * levels]);
-      forecasts.means[i] = forecasts.means[row];
-      forecasts.sides[i] = forecasts.sides[row];
+      if (forecasts.rows[i] != i)
+        copy_forecast(forecasts, forecasts.rows[i], forecasts, i, levels());
     }
-    forecasts.quantiles.resize(forecasts.rows.size() * levels);
-    forecasts.means.resize(forecasts.rows.size());
-    forecasts.sides.resize(forecasts.rows.size());
+    make_room(forecasts, forecasts.rows.size(), levels());
   }
+
+  struct Tally {
+    Series* series;
+    Row rows;
+  };
 
   Pipeline* pipeline_;
   const Plan* plan_;
-  const Batch* batch_;
-  Records records_;
-  Outcome outcome_;
+  std::uint64_t expired_at_start_ = pipeline_->counts_.expired_keys;
+  std::vector<Piece> pieces_;
+  std::vector<Piece*> waiting_;  // Those with routed rows.
+  std::vector<Tally> tallies_;   // The groups while they are counted, small enough for the cache.
   std::vector<Group> groups_;
-  std::vector<std::pair<Row, std::uint32_t>> routed_;  // Rows not yet taught, with their groups.
-  std::vector<Row> refused_;                           // Good rows that no series took.
   std::string key_;
 };
 
-Outcome Pipeline::add(const Batch& batch) {
-  Records::check_shape(*plan_, batch);
-  std::string notice;
-  if (const std::string* column = types_.observe(*plan_, batch)) {
-    notice = fmt::format(
-        "{} holds numbers after all; the {} earlier records, which had text there, now count as "
-        "rejected",
-        in_quotes(*column), counts_.accepted);
-    counts_.rejected[static_cast<std::size_t>(Reason::kNotANumber)] +=
-        std::exchange(counts_.accepted, 0);
-    series_.clear();
-    clock_ = {};
-    reported_ = swept_ = kNoWindow;
-  }
-  update_layout();
-  Outcome outcome = Intake(*this, batch).run();
-  if (!notice.empty()) outcome.notice = std::move(notice);
-  if (outcome.accepted > 0) idle_until_ = kNoWindow;
-  return outcome;
+std::size_t Pipeline::appetite() const {
+  // Under --strict a bad record must stop the batches after it.
+  if (series_.size() < 2 || options_.strict) return 0;
+  const std::size_t rows =
+      std::max(kRowsPerKey * series_.size(), kRowsPerThread * (options_.threads - 1));
+  return std::min(rows * plan_->inputs.size(), kMostValues);
 }
+
+std::string Pipeline::learn_types(const Batch& batch) {
+  const std::string* const column = types_.observe(*plan_, batch);
+  update_layout();
+  if (column == nullptr) return {};
+  const std::uint64_t earlier = std::exchange(counts_.accepted, 0);
+  counts_.rejected[static_cast<std::size_t>(Reason::kNotANumber)] += earlier;
+  series_.clear();
+  clock_ = {};
+  reported_ = swept_ = kNoWindow;
+  return fmt::format(
+      "{} holds numbers after all; the {} earlier records, which had text there, now count as "
+      "rejected",
+      in_quotes(*column), earlier);
+}
+
+std::vector<Outcome> Pipeline::add(std::span<const Batch* const> batches) {
+  for (const Batch* batch : batches) Records::check_shape(*plan_, *batch);
+  std::vector<Outcome> outcomes(batches.size());
+  for (std::size_t first = 0, count = 0; first < batches.size(); first += count) {
+    std::string notice = types_.settled() ? "" : learn_types(*batches[first]);
+    count = types_.settled() ? batches.size() - first : 1;
+    Intake(*this, batches.subspan(first, count), std::span(outcomes).subspan(first)).run();
+    if (!notice.empty()) outcomes[first].notice = std::move(notice);
+  }
+  return outcomes;
+}
+
+Outcome Pipeline::add(const Batch& batch) { return std::move(add(std::array{&batch}).front()); }
 
 }  // namespace tauline::model

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <span>
 
-#include "model/shared.hpp"
 #include "model/summary.hpp"
 
 namespace tauline::model {

@@ -63,7 +63,8 @@ std::size_t available_cores() {
 }
 
 void run_in_background(std::function<void()> task) {
-  static boost::asio::thread_pool pool(std::max<std::size_t>(available_cores(), 2));
+  // Whoever posts the work has a core too.
+  static boost::asio::thread_pool pool(std::max<std::size_t>(available_cores(), 2) - 1);
   boost::asio::post(pool, std::move(task));
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,11 @@ class Pipeline {
   void configure_like(const Pipeline& other);
 
   Outcome add(const Batch& batch);
+  /// As if one after another, but each series takes its records of them all together.
+  std::vector<Outcome> add(std::span<const Batch* const> batches);
+  /// How many values, over all columns, are worth bringing together for one call. Many keys want
+  /// many, as fetching a series from memory costs as much as teaching it some dozen records.
+  [[nodiscard]] std::size_t appetite() const;
   [[nodiscard]] v1::Predictions predict(const Batch& questions) const;
   void idle_until(std::int64_t now) { idle_until_ = now; }
   [[nodiscard]] Moment now() const;
@@ -52,6 +58,8 @@ class Pipeline {
   using Windows = std::map<std::int64_t, std::vector<View>>;
 
   void update_layout();
+  /// Returns a notice if that meant starting afresh.
+  std::string learn_types(const Batch& batch);
   void require_same_model(const Pipeline& other) const;
   void collect(const Series& series, std::int64_t last, bool closed, Windows& windows) const;
   [[nodiscard]] Moment moment_of(std::vector<View> views) const;

@@ -10,6 +10,7 @@
 
 #include "estimators/validation.hpp"
 #include "model/durations.hpp"
+#include "model/parallel.hpp"
 #include "model/text.hpp"
 #include "tauline/error.hpp"
 
@@ -63,12 +64,13 @@ Records::Records(const Plan& plan, const std::vector<bool>& categories, const Ba
   if (plan.time) {
     times = checked_times(plan.inputs[*plan.time], batch.columns[*plan.time]);
   } else if (plan.needs_time()) {
-    arrivals_.assign(batch.size(), batch.arrival.value_or(0));
-    times = arrivals_;
+    own_times_.assign(batch.size(), batch.arrival.value_or(0));
+    times = own_times_;
   }
   if (plan.weight) weights = numbers(plan.inputs[*plan.weight], batch.columns[*plan.weight]);
   if (batch.multiplicities.size() == batch.size() && batch.size() > 0) {
-    std::vector<double>& product = computed_.emplace_back(batch.multiplicities);
+    auto& product =
+        computed_.emplace_back(batch.multiplicities.begin(), batch.multiplicities.end());
     for (std::size_t i = 0; i < weights.size(); ++i) product[i] *= weights[i];
     weights = product;
   }
@@ -95,6 +97,43 @@ Records::Records(const Plan& plan, const std::vector<bool>& categories, const Ba
   good.resize(batch.size());
   std::iota(good.begin(), good.end(), 0);
   if (!bad_.empty()) std::erase_if(good, [this](Row row) { return bad_[row]; });
+}
+
+// Column by column, the places being written to stay in cache; record by record they would not.
+Records::Records(std::span<const Part> parts, std::size_t threads) {
+  std::size_t size = 0;
+  for (const Part& part : parts) size += part.rows.size();
+  std::vector<std::function<void()>> moves;
+  const auto move = [&](auto& out, auto column_of) {
+    out.resize(size);
+    moves.emplace_back([parts, to = out.data(), column_of] {
+      for (const auto& [records, rows, places] : parts) {
+        const auto from = column_of(*records);
+        for (std::size_t i = 0; i < rows.size() && !from.empty(); ++i)
+          to[places[i]] = from[rows[i]];
+      }
+    });
+    return std::span(std::as_const(out));
+  };
+  const Records& like = *parts.front().records;
+  y = move(computed_.emplace_back(), std::mem_fn(&Records::y));
+  lines = move(own_lines_, std::mem_fn(&Records::lines));
+  if (!like.times.empty()) times = move(own_times_, std::mem_fn(&Records::times));
+  if (std::ranges::any_of(parts, [](const Part& part) { return !part.records->weights.empty(); })) {
+    weights = move(computed_.emplace_back(size, 1), std::mem_fn(&Records::weights));
+  }
+  factors.resize(like.factors.size());
+  for (std::size_t f = 0; f < factors.size(); ++f) {
+    for (std::size_t p = 0; p < like.factors[f].parts.size(); ++p) {
+      factors[f].parts.push_back(move(computed_.emplace_back(), [f, p](const Records& from) {
+        return from.factors[f].parts[p];
+      }));
+    }
+    if (like.factors[f].levels.empty()) continue;
+    factors[f].levels = move(computed_levels_.emplace_back(),
+                             [f](const Records& from) { return from.factors[f].levels; });
+  }
+  parallel_for(moves.size(), threads, [&moves](std::size_t column) { moves[column](); });
 }
 
 void Records::reject(std::size_t row, Reason reason, std::string message) {
@@ -170,7 +209,7 @@ std::span<const std::string_view> Records::inferred_levels(const Input& input,
 
 std::span<const double> Records::transformed(const Factor& factor, std::span<const double> values) {
   if (factor.transforms.empty()) return values;
-  std::vector<double>& result = computed_.emplace_back(values.begin(), values.end());
+  auto& result = computed_.emplace_back(values.begin(), values.end());
   for (const auto& [log, power] : factor.transforms) {
     for (double& value : result) {
       if (log) {
@@ -193,7 +232,7 @@ Records::FactorValues Records::cycle(const Factor& factor, const Input& input,
   const std::int64_t period = factor.period.count();
   period > 0 ? void(checked_times(input, column)) : void(numbers(input, column));
   const std::size_t size = lines.size();
-  std::vector<double>& waves = computed_.emplace_back(2 * factor.harmonics * size);
+  auto& waves = computed_.emplace_back(2 * factor.harmonics * size);
   // What should be zero must be, or round-off would pass for a predictor.
   const auto snapped = [](double value) { return std::abs(value) < 1e-13 ? 0 : value; };
   for (std::size_t i = 0; i < size; ++i) {

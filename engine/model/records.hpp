@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "estimators/aligned.hpp"
 #include "model/plan.hpp"
 #include "tauline/batch.hpp"
 
@@ -23,6 +24,14 @@ class Records {
   static void check_shape(const Plan& plan, const Batch& batch);
 
   Records(const Plan& plan, const std::vector<bool>& categories, const Batch& batch);
+  /// Some rows of a batch, with the row that each becomes.
+  struct Part {
+    const Records* records;
+    std::span<const Row> rows;
+    std::span<const Row> places;
+  };
+  /// Brings rows together in a new order. Texts still view their batches, and `good` is empty.
+  Records(std::span<const Part> parts, std::size_t threads);
   Records(const Records&) = delete;
   Records(Records&&) = delete;
   Records& operator=(const Records&) = delete;
@@ -55,10 +64,11 @@ class Records {
   FactorValues cycle(const Factor& factor, const Input& input, const Batch::Column& column);
 
   std::vector<bool> bad_;
-  std::deque<std::vector<double>> computed_;
+  std::deque<detail::AlignedVector> computed_;
   std::deque<std::vector<std::string_view>> computed_levels_;
   std::deque<std::string> spelled_;
-  std::vector<std::int64_t> arrivals_;
+  std::vector<std::int64_t> own_times_;
+  std::vector<std::uint64_t> own_lines_;
 };
 
 }  // namespace tauline::model

@@ -163,10 +163,10 @@ void Series::add_singly(const Course& course, std::span<const Row> rows, Remarks
 void Series::enter(const Course& course, Row row, Remarks& remarks) {
   const Plan& plan = *course.plan;
   std::vector<WindowPanes> closed;
-  const std::int64_t steps =
-      timeline_.enter(plan, course.records->times.empty() ? 0 : course.records->times[row],
-                      Summary(plan, forecaster_.predictors(), course.options->exact),
-                      course.options->closed_windows ? &closed : nullptr);
+  const std::int64_t steps = timeline_.enter(
+      plan, course.records->times.empty() ? 0 : course.records->times[row],
+      [&] { return Summary(plan, forecaster_.predictors(), course.options->exact); },
+      course.options->closed_windows ? &closed : nullptr);
   for (WindowPanes& window : closed) remarks.closed.emplace_back(row, std::move(window));
   if (running_mean_ && steps > 0) {
     const double windows = static_cast<double>(steps) / static_cast<double>(plan.steps());
@@ -270,7 +270,8 @@ void Series::learn(const Course& course, std::span<const Row> rows,
     lesson.sides = room.sides;
     lesson.means = room.means;
   }
-  if (course.options->history) history_.add(lesson, course.arrival);
+  if (course.options->history)
+    (history_ ? *history_ : history_.emplace()).edit().add(lesson, course.arrival);
   Lesson for_pane = lesson;
   if (running_mean_ && !lesson.forecasts.empty()) {
     lesson.means.empty() ? running_mean_->edit().add(lesson.rows)

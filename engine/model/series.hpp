@@ -63,7 +63,10 @@ class Series {
   /// lag has no value yet.
   [[nodiscard]] std::optional<std::vector<double>> next_predictors(const Course& course,
                                                                    Row row) const;
-  [[nodiscard]] const History& history() const { return history_; }
+  [[nodiscard]] const History& history() const {
+    static const History kNone;
+    return history_ ? **history_ : kNone;
+  }
   [[nodiscard]] const Forecaster& forecaster() const { return forecaster_; }
   /// What the mean forecast comes from.
   [[nodiscard]] std::optional<LeastSquaresFit> mean_fit(const Plan& plan) const;
@@ -96,7 +99,7 @@ class Series {
   Forecaster forecaster_;
   std::optional<Shared<LeastSquares>> running_mean_;  // Carries the mean forecast across windows.
   Timeline timeline_;
-  History history_;
+  std::optional<Shared<History>> history_;
 };
 
 }  // namespace tauline::model

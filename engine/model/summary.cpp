@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include "tauline/quantile_regressor.hpp"
-
 namespace tauline::model {
 namespace {
 
 constexpr std::size_t kLatest = 4;
-constexpr std::size_t kRowsBeforeTotals = 256;
+constexpr std::size_t kRowsBeforeTotals = 2048;
 
 template <class Value>
 std::span<Value> part_of(std::span<Value> all, std::size_t first, std::size_t count) {
@@ -72,8 +70,9 @@ Shared<Summary::Totals> Summary::totals(const Plan& plan) const {
   if (totals_) return *totals_;
   Totals built{exact() ? QuantileSketch::unbounded() : QuantileSketch(),
                LeastSquares(sample_.predictors(), plan.model.regression)};
-  built.sketch.add(sample_.rows().y(), sample_.rows().weights());
-  built.least_squares.add(sample_.rows());
+  const RowSample::Held held = sample_.held();
+  built.sketch.add(held.rows().y(), held.rows().weights());
+  built.least_squares.add(held.rows());
   return Shared(std::move(built));
 }
 
@@ -97,7 +96,7 @@ void Summary::add(const Plan& plan, const Lesson& lesson) {
   }
   if (sampled) sample_.add(rows, lesson.importances);
   if (lesson.forecasts.empty()) return;
-  score_forecasts(rows, plan.model.taus, lesson.forecasts, scores_);
+  ForecastScore::add(rows, plan.model.taus, lesson.forecasts, scores_);
   note_exceedances(lesson, Forecasts::Side::kBelow, below_);
   note_exceedances(lesson, Forecasts::Side::kAbove, above_);
 }

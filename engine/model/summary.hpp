@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "model/plan.hpp"
-#include "model/shared.hpp"
+#include "tauline/detail/shared.hpp"
 #include "tauline/engine.hpp"
 #include "tauline/forecast_score.hpp"
 #include "tauline/least_squares.hpp"
@@ -15,6 +15,8 @@
 #include "tauline/row_sample.hpp"
 
 namespace tauline::model {
+
+using detail::Shared;
 
 struct Exceedance {
   std::uint64_t record;

@@ -84,15 +84,15 @@ bool Timeline::continue_at(const Plan& plan, std::int64_t time) {
   return true;
 }
 
-std::size_t Timeline::pane_at(std::int64_t index, const Summary& blank) {
+std::size_t Timeline::pane_at(std::int64_t index, const Blank& blank) {
   auto found = std::ranges::lower_bound(panes_, index, {}, &Pane::index);
   if (found == panes_.end() || found->index != index) {
-    found = panes_.insert(found, {.index = index, .summary = Shared(blank)});
+    found = panes_.insert(found, {.index = index, .summary = Shared(blank())});
   }
   return static_cast<std::size_t>(found - panes_.begin());
 }
 
-void Timeline::enter_fading(const Plan& plan, std::int64_t time, const Summary& blank) {
+void Timeline::enter_fading(const Plan& plan, std::int64_t time, const Blank& blank) {
   const std::int64_t trusted = kTrustedJump * plan.model.half_life.count();
   pane_at(0, blank);
   if (panes_.size() > 1) {
@@ -115,7 +115,7 @@ void Timeline::enter_fading(const Plan& plan, std::int64_t time, const Summary& 
   if (!jump) clock_.advance_to(time);
 }
 
-std::int64_t Timeline::enter(const Plan& plan, std::int64_t time, const Summary& blank,
+std::int64_t Timeline::enter(const Plan& plan, std::int64_t time, const Blank& blank,
                              std::vector<WindowPanes>* closed) {
   if (!plan.windowed()) {
     plan.model.half_life.count() > 0 ? enter_fading(plan, time, blank) : void(pane_at(0, blank));
@@ -170,7 +170,7 @@ void Timeline::merge(const Plan& plan, const Timeline& other) {
   for (Pane pane : other.panes_) {
     pane.landmark += shift;
     pane.newest += shift;
-    const std::size_t place = pane_at(pane.index, Summary());
+    const std::size_t place = pane_at(pane.index, [] { return Summary(); });
     panes_[place].merge(plan, std::move(pane));
   }
   if (!plan.windowed() && panes_.size() > 1) {

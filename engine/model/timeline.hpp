@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -28,13 +29,16 @@ struct WindowPanes {
 /// until the next shows whether time has really passed; a stray one must not wipe the history.
 class Timeline {
  public:
+  /// Makes the summary of a new pane.
+  using Blank = std::function<Summary()>;
+
   /// Says why a record at this time cannot be taken, if so.
   [[nodiscard]] std::optional<Rejection> refuse(const Plan& plan, std::int64_t time);
   /// Takes a record into the current pane if that needs no other change. Otherwise returns false.
   [[nodiscard]] bool continue_at(const Plan& plan, std::int64_t time);
   /// Takes a record, choosing its pane. `closed`, if given, gets the windows that this closes.
   /// Returns the number of steps that closed.
-  std::int64_t enter(const Plan& plan, std::int64_t time, const Summary& blank,
+  std::int64_t enter(const Plan& plan, std::int64_t time, const Blank& blank,
                      std::vector<WindowPanes>* closed);
 
   [[nodiscard]] Pane& current() { return panes_[current_]; }
@@ -65,8 +69,8 @@ class Timeline {
   static constexpr std::int64_t kNotYet = std::numeric_limits<std::int64_t>::max();
 
   [[nodiscard]] std::int64_t last_closed(const Plan& plan) const;
-  std::size_t pane_at(std::int64_t index, const Summary& blank);
-  void enter_fading(const Plan& plan, std::int64_t time, const Summary& blank);
+  std::size_t pane_at(std::int64_t index, const Blank& blank);
+  void enter_fading(const Plan& plan, std::int64_t time, const Blank& blank);
 
   std::vector<Pane> panes_;  // By index.
   std::size_t current_ = 0;

@@ -17,7 +17,6 @@ namespace tauline::net {
 namespace {
 
 constexpr std::string_view kProtobuf = "application/x-protobuf";
-constexpr std::size_t kRejectionsInReceipt = 10;
 
 class Unavailable : public std::runtime_error {
  public:
@@ -77,7 +76,7 @@ void add_to(v1::Receipt& receipt, const v1::Reply& reply) {
     (*receipt.mutable_rejected_by_reason())[reason] += count;
   }
   for (const v1::Rejection& rejection : reply.rejections()) {
-    if (std::cmp_less(receipt.rejections_size(), kRejectionsInReceipt))
+    if (std::cmp_less(receipt.rejections_size(), kRejectionsInReply))
       *receipt.add_rejections() = rejection;
   }
   receipt.set_error(reply.error());

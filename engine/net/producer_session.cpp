@@ -84,8 +84,8 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
   }
 
   [[nodiscard]] bool backed_up() const {
-    return queued_bytes_ > kMostQueuedBytes || unanswered_ > kMostUnanswered ||
-           outbox_.size() > kMostUnsentBytes;
+    return (queued_bytes_ > kMostQueuedBytes && !station_->hungry()) ||
+           unanswered_ > kMostUnanswered || outbox_.size() > kMostUnsentBytes;
   }
 
   Task read_frames() {

@@ -13,8 +13,8 @@
 namespace tauline::net {
 namespace {
 
-constexpr std::size_t kMostUnansweredBytes = 32U << 20U;
-constexpr std::size_t kMostUnansweredFrames = 256;
+constexpr std::size_t kMostUnansweredBytes = 3 * formats::kMostGatheredBytes;
+constexpr std::size_t kMostUnansweredFrames = 1000;
 // Enough for a server that was started a moment before.
 constexpr std::chrono::seconds kFirstPatience(2);
 

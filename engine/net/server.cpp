@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "net/http_session.hpp"
+#include "net/local_station.hpp"
 #include "net/producer_session.hpp"
 #include "net/statsd_listener.hpp"
 #include "net/subscriber_session.hpp"
@@ -21,15 +22,15 @@ class Service {
   Service(const asio::any_io_executor& executor, const ServedModel& model, const Security& security,
           std::function<void()> failed)
       : name_(model.name),
-        station_(model.station, std::move(failed)),
+        station_(make_local_station(model.station, std::move(failed))),
         ingest_(executor, "--ingest", model.ingest, security, Listener::TokenCheck::kFirstLine),
         snapshots_(executor, "--snapshots", model.snapshots, security,
                    Listener::TokenCheck::kFirstLine),
-        publisher_(executor, station_, model.interval),
-        api_(name_, station_, publisher_) {
-    if (model.statsd) statsd_.emplace(executor, *model.statsd, model.statsd_allowed, station_);
+        publisher_(executor, *station_, model.interval),
+        api_(name_, *station_, publisher_) {
+    if (model.statsd) statsd_.emplace(executor, *model.statsd, model.statsd_allowed, *station_);
     ingest_.start(
-        [this](Stream stream) { return make_producer_session(std::move(stream), station_); });
+        [this](Stream stream) { return make_producer_session(std::move(stream), *station_); });
     snapshots_.start(
         [this](Stream stream) { return make_subscriber_session(std::move(stream), publisher_); });
   }
@@ -49,11 +50,11 @@ class Service {
     co_await publisher_.finish();
     co_await snapshots_.stop(kSubscriberPatience);
   }
-  void close() { station_.close(); }
+  void close() { station_->close(); }
 
  private:
   std::string name_;
-  Station station_;
+  std::unique_ptr<Station> station_;
   Listener ingest_;
   Listener snapshots_;
   Publisher publisher_;

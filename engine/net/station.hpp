@@ -17,6 +17,8 @@ namespace tauline::net {
 /// Nanoseconds since 1970.
 [[nodiscard]] std::int64_t wall_time();
 
+inline constexpr std::size_t kRejectionsInReply = 10;
+
 struct StationOptions {
   Model model;
   EngineOptions engine;
@@ -33,8 +35,8 @@ struct Feed {
   bool broken = false;  ///< The station's own.
 };
 
-/// A live engine with its threads: one applies frames, one waits for the disk, one solves
-/// snapshots. Any thread may call it; callbacks come from those three, in order.
+/// Where a server's frames go and its answers come from. Any thread may call it. Callbacks come
+/// from the station's own threads; those of each kind come in order.
 class Station {
  public:
   struct Delivery {
@@ -44,40 +46,49 @@ class Station {
     std::function<void()> applied;
     /// The frame is safe, or the reply has an error.
     std::function<void(v1::Reply)> answered;
+    /// When the frame arrived, if that was not here and now.
+    std::optional<std::int64_t> arrival;
   };
   using ReportHandler = std::function<void(std::optional<model::Report>)>;
   using DashboardHandler = std::function<void(std::optional<v1::Dashboard>)>;
   using PredictionHandler = std::function<void(std::optional<v1::Predictions>)>;
 
-  /// Recovers the state, if any. `failed` is called once if the station cannot go on.
-  Station(const StationOptions& options, std::function<void()> failed);
+  explicit Station(const StationOptions& options);
   Station(const Station&) = delete;
   Station(Station&&) = delete;
   Station& operator=(const Station&) = delete;
   Station& operator=(Station&&) = delete;
-  ~Station();
+  virtual ~Station() = default;
 
-  [[nodiscard]] const v1::Welcome& welcome() const;
-  [[nodiscard]] const std::vector<std::string>& key_columns() const;
-  [[nodiscard]] const std::vector<Input>& prediction_inputs() const;
+  [[nodiscard]] const v1::Welcome& welcome() const { return welcome_; }
+  [[nodiscard]] const std::vector<std::string>& key_columns() const { return key_columns_; }
+  [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
+  [[nodiscard]] const std::vector<Input>& prediction_inputs() const { return prediction_inputs_; }
 
-  /// Decodes the frame on the caller's thread, and queues it.
-  void deliver(Delivery delivery);
+  /// Queues the frame.
+  virtual void deliver(Delivery delivery) = 0;
+  /// Whether a longer queue would be learned faster.
+  [[nodiscard]] virtual bool hungry() const { return false; }
+
   /// Reports on everything delivered so far. The report is empty if the station has failed.
-  void report(ReportHandler handler);
+  virtual void report(ReportHandler handler) = 0;
   /// Likewise. The frame must last until then. Throws InputError if it cannot be decoded.
-  void predict(const v1::Frame& questions, PredictionHandler handler);
-
+  virtual void predict(const v1::Frame& questions, PredictionHandler handler) = 0;
   /// Likewise.
-  void dashboard(model::DashboardQuery query, DashboardHandler handler);
+  virtual void dashboard(model::DashboardQuery query, DashboardHandler handler) = 0;
 
   /// Ends the threads once their work is done, and writes a checkpoint. Throws what made the
   /// station fail, if anything did.
-  void close();
+  virtual void close() = 0;
 
  private:
-  class Core;
-  std::unique_ptr<Core> core_;
+  v1::Welcome welcome_;
+  std::vector<std::string> key_columns_;
+  std::vector<Input> inputs_;
+  std::vector<Input> prediction_inputs_;
 };
+
+/// What a producer is told about its frame.
+[[nodiscard]] v1::Reply reply_to(const Outcome& outcome);
 
 }  // namespace tauline::net

@@ -25,6 +25,7 @@ class FileSource : public Source {
       : file_(path == "-" ? storage::File(STDIN_FILENO, "standard input")
                           : storage::File(path, O_RDONLY)),
         follow_(options.follow && path != "-" && std::filesystem::is_regular_file(path)),
+        live_(follow_ || !std::filesystem::is_regular_file(path == "-" ? "/dev/stdin" : path)),
         splitter_(options.columns, options.dialect),
         control_(&control) {}
 
@@ -36,6 +37,7 @@ class FileSource : public Source {
       feed();
     }
   }
+  [[nodiscard]] bool live() const override { return live_; }
 
  private:
   void feed() {
@@ -89,6 +91,7 @@ class FileSource : public Source {
 
   storage::File file_;
   bool follow_;
+  bool live_;
   formats::Splitter splitter_;
   Control* control_;
   std::unique_ptr<Decompressor> decompressor_;

@@ -23,7 +23,7 @@ struct Decoded {
 /// Reads and decodes a source on other threads, a bounded way ahead, and keeps the order.
 class ReadAhead {
  public:
-  /// With one thread, next() does the work itself.
+  /// The caller of next() is one of the threads.
   ReadAhead(std::unique_ptr<Source> source, std::span<const Input> inputs, std::size_t threads,
             Control& control);
   ReadAhead(const ReadAhead&) = delete;
@@ -32,8 +32,9 @@ class ReadAhead {
   ReadAhead& operator=(ReadAhead&&) = delete;
   ~ReadAhead();
 
-  /// Null at the end. Throws what reading or decoding this frame threw.
-  std::unique_ptr<Decoded> next();
+  /// The next frame, and more until they hold this many values, unless that means waiting for a
+  /// live source. Empty at the end. Throws what reading or decoding the first of them threw.
+  std::vector<std::unique_ptr<Decoded>> next(std::size_t values);
 
  private:
   struct Slot {
@@ -42,8 +43,10 @@ class ReadAhead {
     bool ready = false;
   };
 
-  /// Returns false once there is no more to do.
-  bool work();
+  /// Reads and decodes one frame. Returns false once there is no more to do.
+  bool work(std::unique_lock<std::mutex> reading, bool wait_for_room);
+  /// Returns false if the next slot is not ready, and never will be or would take too long.
+  bool await_slot(std::unique_lock<std::mutex>& lock, bool patient);
 
   std::unique_ptr<Source> source_;
   std::span<const Input> inputs_;

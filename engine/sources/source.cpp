@@ -26,6 +26,7 @@ class LogSource : public Source {
     control_->bytes_read += frame.ByteSizeLong();
     return frame;
   }
+  [[nodiscard]] bool live() const override { return false; }
 
  private:
   std::string folder_;

@@ -23,6 +23,8 @@ class Source {
 
   /// Waits for the next frame. Empty at the end, or once stopped. Throws InputError.
   virtual std::optional<v1::Frame> next() = 0;
+  /// Whether next() may have to wait for something to be written, or for time to pass.
+  [[nodiscard]] virtual bool live() const { return true; }
 };
 
 /// Shared with whoever watches or stops the reading.

@@ -62,6 +62,7 @@ struct Batch {
   };
 
   [[nodiscard]] std::size_t size() const { return lines.size(); }
+  [[nodiscard]] std::size_t values() const { return size() * columns.size(); }
   /// Keeps a text alive for as long as the batch.
   std::string_view keep(std::string text) { return kept.emplace_front(std::move(text)); }
 

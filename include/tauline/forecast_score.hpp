@@ -1,22 +1,19 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <optional>
+#include <span>
 
-#include "tauline/levels.hpp"
+#include "tauline/rows.hpp"
 
 namespace tauline {
 
 /// How the forecasts of one level have fared.
 class ForecastScore {
  public:
-  void add(double tau, double forecast, double y, double weight = 1) {
-    // Halves keep the difference of two finite values finite.
-    half_loss_ += weight * pinball_loss((y / 2) - (forecast / 2), tau);
-    covered_ += weight * kShare[static_cast<std::size_t>(y <= forecast)];
-    weight_ += weight;
-  }
+  /// Scores `forecasts`, as Forecaster::add() wrote them, against `rows`: one score for each level.
+  static void add(const Rows& rows, std::span<const double> taus, std::span<const double> forecasts,
+                  std::span<ForecastScore> scores);
 
   void merge(const ForecastScore& other) {
     half_loss_ += other.half_loss_;
@@ -45,9 +42,8 @@ class ForecastScore {
 
  private:
   static constexpr double kMost = 8e307;
-  static constexpr std::array<double, 2> kShare = {0, 1};  // A branch here could not be predicted.
 
-  double half_loss_ = 0;
+  double half_loss_ = 0;  // Halves keep the difference of two finite values finite.
   double covered_ = 0;
   double weight_ = 0;
 };

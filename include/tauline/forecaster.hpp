@@ -35,20 +35,38 @@ class Forecaster {
   void widen();
 
   bool operator==(const Forecaster&) const = default;
-  void serialize(auto& archive) { archive(predictors_, taus_, first_x_, first_y_, learners_); }
+  void serialize(auto& archive) { archive(predictors_, taus_, waiting_, learners_); }
 
  private:
+  struct Waiting {
+    [[nodiscard]] std::size_t size() const { return y.size(); }
+    [[nodiscard]] Rows rows(std::size_t predictors) const {
+      return {x.data(), predictors, predictors, 1, y, weights};
+    }
+    void append(const Rows& more);
+    void clear();
+    bool operator==(const Waiting&) const = default;
+    void serialize(auto& archive) { archive(x, y, weights); }
+
+    std::vector<double> x;
+    std::vector<double> y;
+    std::vector<double> weights;
+  };
+
   [[nodiscard]] bool warm() const { return !learners_.ensembles.empty(); }
-  void forecast_cold(std::span<double> levels) const;
-  void add_cold(const Rows& rows, std::size_t row);
-  void drop_oldest();
+  void forecast_next(const Rows& record, std::span<double> levels) const;
+  void add_cold(const Rows& record);
   void start();
+  /// Each returns how many of the records it took.
+  std::size_t add_warm(const Rows& rows, double* forecasts, double* importances);
+  std::size_t add_ordinary(const Rows& rows, double* forecasts, double* importances);
+  void learn_waiting();
 
   std::size_t predictors_;
   std::vector<double> taus_;
-  // The first records wait here, so that medians and not outliers set the units.
-  std::vector<double> first_x_;
-  std::vector<double> first_y_;
+  // The first records wait here, so that medians and not outliers set the units. Later it holds
+  // the unfinished tile, which is why the cuts between batches leave no trace.
+  Waiting waiting_;
   detail::Learners learners_;
 };
 

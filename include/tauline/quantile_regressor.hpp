@@ -49,8 +49,4 @@ class QuantileRegressor {
   std::vector<ForecastScore> scores_;
 };
 
-/// Scores `forecasts`, as Forecaster::add() wrote them, against `rows`.
-void score_forecasts(const Rows& rows, std::span<const double> taus,
-                     std::span<const double> forecasts, std::span<ForecastScore> scores);
-
 }  // namespace tauline

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "tauline/column_map.hpp"
+#include "tauline/detail/paged_rows.hpp"
 #include "tauline/detail/random.hpp"
 #include "tauline/quantile_fit.hpp"
 #include "tauline/rows.hpp"
@@ -28,13 +30,23 @@ class RowSample {
                      RegressionOptions options = {}, Keep keep = Keep::kSample);
 
   [[nodiscard]] std::size_t predictors() const { return predictors_; }
-  [[nodiscard]] std::size_t size() const { return y_.size(); }
+  [[nodiscard]] std::size_t size() const { return values_.size(); }
   /// Enough rows to come within about 1% of the exact loss. A quarter more may be held.
   [[nodiscard]] std::size_t capacity() const;
   /// True while no record has been dropped.
   [[nodiscard]] bool complete() const { return threshold_ == 0; }
-  /// The rows held, in the order of their arrival, with their own weights.
-  [[nodiscard]] Rows rows() const { return {x_.data(), predictors_, predictors_, 1, y_, weights_}; }
+
+  /// A copy of the rows held, in the order of their arrival, with their own weights.
+  class Held {
+   public:
+    explicit Held(const RowSample& sample);
+    [[nodiscard]] const Rows& rows() const { return rows_; }
+
+   private:
+    std::unique_ptr<double[]> values_;  // NOLINT(*-c-arrays)
+    Rows rows_;
+  };
+  [[nodiscard]] Held held() const { return Held(*this); }
 
   /// `importances` are positive, one for each record, such as a Forecaster's; empty means equal.
   void add(const Rows& rows, std::span<const double> importances = {});
@@ -53,15 +65,13 @@ class RowSample {
 
   bool operator==(const RowSample&) const = default;
   void serialize(auto& archive) {
-    archive(predictors_, taus_, options_, keep_, x_, y_, weights_, importances_, lucks_, threshold_,
-            random_);
+    archive(predictors_, taus_, options_, keep_, values_, weights_, importances_, lucks_,
+            threshold_, random_);
   }
 
  private:
   [[nodiscard]] double priority(std::size_t row) const;
-  void make_room(std::size_t rows);
-  void append(const Rows& rows, std::size_t row, float importance);
-  float draw_luck();
+  void append(const Rows& rows, std::span<const std::size_t> chosen);
   /// Rows need no luck until some must go, which spares small samples the memory.
   void draw_missing_luck();
   void keep_above(double threshold);
@@ -71,8 +81,7 @@ class RowSample {
   std::vector<double> taus_;
   RegressionOptions options_;
   Keep keep_;
-  std::vector<double> x_;
-  std::vector<double> y_;
+  detail::PagedRows values_;
   std::vector<double> weights_;  // Empty while all are 1.
   std::vector<float> importances_;
   std::vector<float> lucks_;  // Inverses of uniform draws.

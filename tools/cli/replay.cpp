@@ -55,7 +55,8 @@ class Replay {
     reading_.each_file([this](const std::string& name, std::unique_ptr<sources::Source> source) {
       sources::ReadAhead batches(std::move(source), engine_.inputs(), arguments_->engine.threads,
                                  Reading::control());
-      while (const auto decoded = batches.next()) take(name, decoded->batch);
+      while (take(name, batches.next(engine_.pipeline().appetite()))) {
+      }
     });
     rejections_.flush();
     if (accepted_ == 0 && (rejected_ > 0 || arguments_->resume.empty())) {
@@ -70,8 +71,16 @@ class Replay {
   }
 
  private:
-  void take(const std::string& name, const Batch& batch) {
-    const Outcome outcome = engine_.add(batch);
+  bool take(const std::string& name, const std::vector<std::unique_ptr<sources::Decoded>>& frames) {
+    std::vector<const Batch*> batches;
+    batches.reserve(frames.size());
+    for (const auto& decoded : frames) batches.push_back(&decoded->batch);
+    const std::vector<Outcome> outcomes = engine_.pipeline().add(batches);
+    for (std::size_t i = 0; i < batches.size(); ++i) tell(name, *batches[i], outcomes[i]);
+    return !frames.empty();
+  }
+
+  void tell(const std::string& name, const Batch& batch, const Outcome& outcome) {
     accepted_ += outcome.accepted;
     rejected_ += outcome.rejections.size();
     if (!outcome.notice.empty()) spdlog::warn("{}", outcome.notice);

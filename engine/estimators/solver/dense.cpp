@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "estimators/aligned.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "estimators/solver/dense.cpp"
 #include <hwy/foreach_target.h>
@@ -25,28 +27,29 @@ std::array<const double*, kGroup> group_at(Columns z, std::size_t first) {
   return group;
 }
 
-void subtract_product_kernel(const double* from, Columns z, const double* coefficients,
-                             double* out) {
-  for (std::size_t first = 0; first < z.height; first += kTile) {
-    const std::size_t last = std::min(first + kTile, z.height);
-    for (std::size_t i = first; i < last; i += kLanes) {
-      store(from == nullptr ? all(0) : load(from + i), out + i);
-    }
-    for (std::size_t j = 0; j < z.width; j += kGroup) {
-      const auto group = group_at(z, j);
-      std::array<Vector, kGroup> factors;
-      for (std::size_t g = 0; g < kGroup; ++g) {
-        factors[g] = all(j + g < z.width ? coefficients[j + g] : 0);
-      }
-      for (std::size_t i = first; i < last; i += kLanes) {
-        Vector rest = load(out + i);
-        for (std::size_t g = 0; g < kGroup; ++g) {
-          rest = hn::NegMulAdd(factors[g], load(group[g] + i), rest);
-        }
-        store(rest, out + i);
-      }
+/// Several vectors of rows at once, so that each coefficient is loaded once for them all.
+template <std::size_t kVectors>
+HWY_INLINE void subtract_rows(const double* from, Columns z, const double* coefficients,
+                              std::size_t first, double* out) {
+  std::array<Vector, kVectors> rests;
+  TAULINE_UNROLL for (std::size_t v = 0; v < kVectors; ++v) rests[v] =
+      from == nullptr ? all(0) : load(from + first + (v * kLanes));
+  const double* column = z.values + first;
+  for (std::size_t j = 0; j < z.width; ++j, column += z.height) {
+    TAULINE_UNROLL for (std::size_t v = 0; v < kVectors; ++v) {
+      rests[v] = hn::NegMulAdd(all(coefficients[j]), load(column + (v * kLanes)), rests[v]);
     }
   }
+  TAULINE_UNROLL for (std::size_t v = 0; v < kVectors; ++v)
+      store(rests[v], out + first + (v * kLanes));
+}
+
+void subtract_product_kernel(const double* from, Columns z, const double* coefficients,
+                             double* out) {
+  std::size_t i = 0;
+  for (; i + (8 * kLanes) <= z.height; i += 8 * kLanes)
+    subtract_rows<8>(from, z, coefficients, i, out);
+  for (; i < z.height; i += kLanes) subtract_rows<1>(from, z, coefficients, i, out);
 }
 
 void transposed_product_kernel(Columns z, const double* values, double* out) {
@@ -118,6 +121,32 @@ void transform_columns_kernel(double* z, std::size_t height, std::size_t width, 
   }
 }
 
+// Gauss-Jordan, which needs no pivoting here.
+bool invert_kernel(double* matrix, std::size_t size) {
+  const std::size_t stride = padded(size);
+  AlignedVector work(stride * size, 0);
+  for (std::size_t i = 0; i < size; ++i) std::copy_n(matrix + (i * size), size, &work[i * stride]);
+  for (std::size_t k = 0; k < size; ++k) {
+    double* const pivots = &work[k * stride];
+    if (!(pivots[k] > 0)) return false;
+    const Vector per_pivot = all(1 / pivots[k]);
+    const std::size_t own = k - (k % kLanes);
+    // The pivot's own column goes last, as it holds each row's factor until then.
+    for (std::size_t done = 0, j = own; done < stride; done += kLanes) {
+      j = j + kLanes == stride ? 0 : j + kLanes;
+      const auto is_pivot = lane_of(k, j);
+      const Vector scaled = hn::IfThenElse(is_pivot, all(1), load(pivots + j)) * per_pivot;
+      for (double* row = work.data(); row < work.data() + work.size(); row += stride) {
+        store(hn::NegMulAdd(all(row[k]), scaled, hn::IfThenZeroElse(is_pivot, load(row + j))),
+              row + j);
+      }
+      store(scaled, pivots + j);
+    }
+  }
+  for (std::size_t i = 0; i < size; ++i) std::copy_n(&work[i * stride], size, matrix + (i * size));
+  return true;
+}
+
 }  // namespace
 }  // namespace tauline::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -129,6 +158,7 @@ HWY_EXPORT(subtract_product_kernel);
 HWY_EXPORT(transposed_product_kernel);
 HWY_EXPORT(weighted_gram_kernel);
 HWY_EXPORT(transform_columns_kernel);
+HWY_EXPORT(invert_kernel);
 
 void subtract_product(const double* from, Columns z, const double* coefficients, double* out) {
   HWY_DYNAMIC_DISPATCH(subtract_product_kernel)(from, z, coefficients, out);
@@ -145,6 +175,10 @@ void weighted_gram(Columns z, const double* weights, double* out) {
 void transform_columns(double* z, std::size_t height, std::size_t width, const double* upper,
                        double* lengths) {
   HWY_DYNAMIC_DISPATCH(transform_columns_kernel)(z, height, width, upper, lengths);
+}
+
+bool invert_positive(double* matrix, std::size_t size) {
+  return HWY_DYNAMIC_DISPATCH(invert_kernel)(matrix, size);
 }
 
 }  // namespace tauline::detail

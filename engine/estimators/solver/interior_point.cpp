@@ -31,7 +31,7 @@ Eigen::VectorXd least_squares_start(const Problem& problem) {
 }  // namespace
 
 Solution interior_point(const Problem& problem, double tau, double tolerance) {
-  Solution solution{least_squares_start(problem), {}, false};
+  Solution solution{least_squares_start(problem), {}, {}, false};
   const double total = std::reduce(problem.weight.begin(), problem.weight.end());
   const AlignedVector residuals = problem.residuals(solution.gamma);
   const double typical =

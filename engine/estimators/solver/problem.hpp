@@ -1,12 +1,14 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cmath>
 #include <cstddef>
 #include <vector>
 
 #include "estimators/aligned.hpp"
 #include "estimators/numeric.hpp"
 #include "estimators/solver/dense.hpp"
+#include "estimators/solver/scans.hpp"
 
 namespace tauline::detail {
 
@@ -29,6 +31,13 @@ struct Problem {
   [[nodiscard]] Columns matrix() const { return {z.data(), stride(), columns}; }
   [[nodiscard]] Eigen::Index width() const { return static_cast<Eigen::Index>(columns); }
   [[nodiscard]] bool penalised() const { return penalty.size() > 0; }
+
+  /// How many rows may change sides between a good start and the solution (Bahadur's rate).
+  [[nodiscard]] std::size_t rows_near_fit() const {
+    const auto cube = static_cast<double>(columns * columns * columns);
+    return 16 +
+           static_cast<std::size_t>(4 * std::sqrt(std::sqrt(static_cast<double>(rows) * cube)));
+  }
 
   [[nodiscard]] Eigen::VectorXd row(std::size_t i) const {
     return Eigen::Map<const Eigen::VectorXd, 0, Eigen::InnerStride<>>(
@@ -81,6 +90,7 @@ struct Solution {
   Eigen::VectorXd gamma;
   /// The rows that the fit passes through, if it is a vertex.
   std::vector<std::size_t> basis;
+  Eigen::MatrixXd inverse;  ///< Of those rows.
   bool converged = false;
 };
 
@@ -93,10 +103,13 @@ struct Solution {
 /// gap for each unit of weight is below `tolerance`.
 [[nodiscard]] Solution interior_point(const Problem& problem, double tau, double tolerance);
 
-/// Simplex steps from any start to an optimal vertex, ignoring the penalty.
-[[nodiscard]] Solution walk_to_vertex(const Problem& problem, double tau, Eigen::VectorXd start);
+/// Simplex steps from any start to an optimal vertex, ignoring the penalty. Given the length of
+/// each row, they look at the rows near the start first.
+[[nodiscard]] Solution walk_to_vertex(const Problem& problem, double tau,
+                                      const Eigen::VectorXd& start,
+                                      const AlignedVector* lengths = nullptr);
 
-/// The whole method. `lengths` holds the length of each row of z.
+/// The method for many rows, a penalty or a hard case. `lengths` holds the length of each row of z.
 [[nodiscard]] Solution solve(const Problem& problem, const AlignedVector& lengths, double tau);
 
 }  // namespace tauline::detail

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "estimators/solver/descent.hpp"
 #include "estimators/solver/fit_sample.hpp"
 #include "estimators/solver/standard_form.hpp"
 #include "estimators/solver/uncertainty.hpp"
@@ -11,6 +12,9 @@
 namespace tauline {
 namespace detail {
 namespace {
+
+// Past this, passes over every row cost more than an interior point on a subsample.
+constexpr std::size_t kMostRowsForDescent = 50'000;
 
 /// With only an intercept a whole interval may be optimal; its lower end is the sample quantile.
 Solution lowest_optimum(const Problem& problem, std::span<const double> y, double tau) {
@@ -26,7 +30,8 @@ Solution lowest_optimum(const Problem& problem, std::span<const double> y, doubl
     rest = weight >= wanted ? lower : rest.subspan(lower.size());
     if (weight < wanted) wanted -= weight;
   }
-  return {Eigen::VectorXd::Constant(1, problem.y[rest[0]] / problem.z[rest[0]]), {rest[0]}, true};
+  const Eigen::MatrixXd inverse = Eigen::MatrixXd::Constant(1, 1, 1 / problem.z[rest[0]]);
+  return {inverse * problem.y[rest[0]], {rest[0]}, inverse, true};
 }
 
 void add_uncertainty(QuantileFit& fit, const StandardForm& form, const Uncertainty& uncertainty) {
@@ -39,26 +44,29 @@ void add_uncertainty(QuantileFit& fit, const StandardForm& form, const Uncertain
   }
 }
 
-}  // namespace
-
-std::vector<QuantileFit> fit_sample(const Rows& rows, std::span<const double> taus,
-                                    RegressionOptions options,
-                                    std::span<const double> own_weights) {
+/// Every row must have some weight.
+std::vector<QuantileFit> fit_rows(const Rows& rows, std::span<const double> taus,
+                                  RegressionOptions options, std::span<const double> own_weights,
+                                  bool with_objective) {
   const StandardForm form(rows, options);
   const Problem& problem = form.problem();
+  std::optional<Descent> descent;
+  if (!problem.penalised() && problem.columns > 0 && problem.rows <= kMostRowsForDescent)
+    descent.emplace(problem);
   std::vector<QuantileFit> fits;
   for (const double tau : taus) {
-    Solution solution{{}, {}, true};
+    Solution solution{{}, {}, {}, problem.columns == 0};
     if (options.intercept && problem.columns == 1) {
       solution = lowest_optimum(problem, rows.y(), tau);
-    } else if (problem.columns > 0) {
-      solution = solve(problem, form.lengths(), tau);
+    } else if (descent) {
+      solution = walk_to_vertex(problem, tau, descent->start_for(tau), &form.lengths());
     }
+    if (!solution.converged) solution = solve(problem, form.lengths(), tau);
     QuantileFit& fit = fits.emplace_back();
     fit.tau = tau;
     fit.coefficients = form.coefficients(solution);
     fit.identified = form.identified();
-    if (own_weights.empty()) fit.objective = form.objective(fit.coefficients, tau);
+    if (with_objective) fit.objective = form.objective(fit.coefficients, tau);
     fit.converged = solution.converged;
     if (problem.columns == 0) continue;
     if (const auto uncertainty = estimate_uncertainty(problem, solution, tau, own_weights)) {
@@ -66,6 +74,28 @@ std::vector<QuantileFit> fit_sample(const Rows& rows, std::span<const double> ta
     }
   }
   return fits;
+}
+
+}  // namespace
+
+std::vector<QuantileFit> fit_sample(const Rows& rows, std::span<const double> taus,
+                                    RegressionOptions options, std::span<const double> own_weights,
+                                    bool with_objective) {
+  const auto left_out = static_cast<std::size_t>(std::ranges::count(rows.weights(), 0));
+  if (left_out == rows.size()) return {};
+  if (left_out == 0) return fit_rows(rows, taus, options, own_weights, with_objective);
+  const std::size_t size = rows.size() - left_out;
+  std::vector<double> x(size * rows.predictors());
+  std::vector<double> y;
+  std::vector<double> weights;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows.weight(i) == 0) continue;
+    for (std::size_t j = 0; j < rows.predictors(); ++j) x[(j * size) + y.size()] = rows.x(i, j);
+    y.push_back(rows.y()[i]);
+    weights.push_back(rows.weight(i));
+  }
+  return fit_rows(Rows(x.data(), rows.predictors(), 1, size, y, weights), taus, options,
+                  own_weights, with_objective);
 }
 
 }  // namespace detail
@@ -98,21 +128,7 @@ std::vector<QuantileFit> fit_intercepts(const QuantileSketch& sketch,
 std::vector<QuantileFit> fit_quantiles(const Rows& rows, std::vector<double> taus,
                                        RegressionOptions options) {
   options.validate();
-  taus = checked_levels(std::move(taus));
-  const auto weightless = [](double weight) { return weight == 0; };
-  const auto left_out = static_cast<std::size_t>(std::ranges::count_if(rows.weights(), weightless));
-  if (left_out == rows.size()) return {};
-  if (left_out == 0) return detail::fit_sample(rows, taus, options, {});
-  std::vector<double> x;
-  std::vector<double> y;
-  std::vector<double> weights;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (weightless(rows.weight(i))) continue;
-    for (std::size_t j = 0; j < rows.predictors(); ++j) x.push_back(rows.x(i, j));
-    y.push_back(rows.y()[i]);
-    weights.push_back(rows.weight(i));
-  }
-  return detail::fit_sample(Rows::by_row(x, y, weights), taus, options, {});
+  return detail::fit_sample(rows, checked_levels(std::move(taus)), options, {}, true);
 }
 
 }  // namespace tauline

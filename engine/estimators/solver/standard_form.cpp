@@ -1,6 +1,5 @@
 #include "estimators/solver/standard_form.hpp"
 
-#include <Eigen/LU>
 #include <cmath>
 
 #include "estimators/robust_spread.hpp"
@@ -11,7 +10,7 @@
 namespace tauline::detail {
 namespace {
 
-constexpr std::size_t kRowsForUnits = 256;
+constexpr std::size_t kRowsForUnits = 63;
 constexpr double kFarthest = 1e100;
 // Ties make the simplex stall. A jitter this small breaks them and decides nothing else.
 constexpr double kJitter = 1e-13;
@@ -70,9 +69,10 @@ void StandardForm::fill_predictors() {
     }
     const double scale = factor_.scale[j];
     const double shift = factor_.shift[j] * scale;
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      column[i] = clip(rows_.x(i, j - factor_.first_predictor()) * scale, 2) - shift;
-    }
+    const double* const x = &rows_.x(0, j - factor_.first_predictor());
+    const std::size_t stride = rows_.row_stride();
+    for (std::size_t i = 0, size = rows_.size(); i < size; ++i)
+      column[i] = clip(x[i * stride] * scale, 2) - shift;
   }
   transform_columns(problem_.z.data(), problem_.stride(), problem_.columns, transform_.data(),
                     lengths_.data());
@@ -125,16 +125,12 @@ std::vector<double> StandardForm::coefficients(const Solution& solution) const {
   add_change(solution.gamma, shifted);
   if (!solution.basis.empty()) {
     // Refinement on the records themselves removes the jitter and the transform's round-off.
-    Eigen::MatrixXd basis(problem_.width(), problem_.width());
-    Eigen::Index slot = 0;
-    for (const std::size_t row : solution.basis) basis.row(slot++) = problem_.row(row);
-    const Eigen::PartialPivLU<Eigen::MatrixXd> system(basis);
     Eigen::VectorXd misses(problem_.width());
     for (int pass = 0; pass < 2; ++pass) {
       std::ranges::transform(solution.basis, misses.begin(), [&](std::size_t row) {
         return clip(static_cast<double>(residual(row, shifted) / unit_), 1e200);
       });
-      const Eigen::VectorXd change = system.solve(misses);
+      const Eigen::VectorXd change = solution.inverse * misses;
       if (change.allFinite()) add_change(change, shifted);
     }
   }

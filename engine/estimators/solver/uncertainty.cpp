@@ -1,16 +1,18 @@
 #include "estimators/solver/uncertainty.hpp"
 
-#include <Eigen/Cholesky>
 #include <array>
 #include <boost/math/special_functions/erf.hpp>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
+#include "estimators/sorting.hpp"
 #include "tauline/quantile_sketch.hpp"
 
 namespace tauline::detail {
 namespace {
+
+constexpr std::size_t kMostRowsToSort = 20'000;
 
 /// The residuals within a band of levels around the fit. Rows that the fit was made to pass through
 /// would overstate the density, and are left out.
@@ -19,30 +21,46 @@ struct Band {
   double width = 0;
 };
 
-Band band_around(const Problem& problem, const Solution& solution, const AlignedVector& residuals,
-                 double tau, double bandwidth) {
-  AlignedVector weights = problem.weight;
-  for (const std::size_t row : solution.basis) weights[row] = 0;
-  QuantileSketch sketch;
-  sketch.add(residuals, weights);
-  const auto ends =
-      sketch.quantiles(std::array{std::max(tau - bandwidth, 0.0), std::min(tau + bandwidth, 1.0)});
-  Band band;
-  if (ends.empty()) return band;
-  const double low = std::min(ends[0].value, 0.0);
-  const double high = std::max(ends[1].value, 0.0);
-  band.width = high - low;
-  for (std::size_t i = 0; i < problem.rows; ++i) {
-    if (std::abs(clamp(residuals[i], low, high) - residuals[i]) == 0 && weights[i] > 0) {
-      band.rows.push_back(i);
-    }
+/// The residuals at two levels; empty if none has weight.
+std::vector<double> quantiles_of(const Problem& problem, const AlignedVector& residuals,
+                                 const Solution& solution, std::array<double, 2> levels) {
+  std::vector<double> found;
+  const auto own = std::span(problem.weight).first(problem.rows);
+  if (problem.rows > kMostRowsToSort || problem.rows == solution.basis.size() ||
+      std::ranges::count(own, own[0]) < std::ssize(own)) {
+    AlignedVector weights = problem.weight;
+    for (const std::size_t row : solution.basis) weights[row] = 0;
+    QuantileSketch sketch;
+    sketch.add(residuals, weights);
+    for (const Quantile& quantile : sketch.quantiles(levels)) found.push_back(quantile.value);
+    return found;
   }
-  return band;
+  AlignedVector sorted(residuals.data(), residuals.data() + problem.rows);
+  for (const std::size_t row : solution.basis) sorted[row] = kLargest;
+  sort_values(sorted);
+  for (const double level : levels) {
+    const double rank =
+        target_weight(level, static_cast<double>(problem.rows - solution.basis.size()));
+    found.push_back(sorted[static_cast<std::size_t>(std::max(std::ceil(rank), 1.0)) - 1]);
+  }
+  return found;
+}
+
+Band band_around(const Problem& problem, const Solution& solution, AlignedVector residuals,
+                 double tau, double bandwidth) {
+  const auto ends = quantiles_of(problem, residuals, solution,
+                                 {std::max(tau - bandwidth, 0.0), std::min(tau + bandwidth, 1.0)});
+  if (ends.empty()) return {};
+  const double low = std::min(ends[0], 0.0);
+  const double high = std::max(ends[1], 0.0);
+  for (const std::size_t row : solution.basis) residuals[row] = kLargest;
+  return {places_within(std::span(residuals).first(problem.rows), low, high), high - low};
 }
 
 /// Half the width, in levels, of the band from which the density at a quantile is estimated.
 double hall_sheather_bandwidth(double tau, double records) {
-  const double z = -std::numbers::sqrt2 * boost::math::erfc_inv(2 * tau);
+  using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  const double z = -std::numbers::sqrt2 * boost::math::erfc_inv(2 * tau, InDoubles());
   const double density_squared = std::exp(-z * z) / (2 * std::numbers::pi);
   return std::cbrt(kNormal95 * kNormal95 * 1.5 * density_squared / (((2 * z * z) + 1) * records));
 }
@@ -51,24 +69,30 @@ double hall_sheather_bandwidth(double tau, double records) {
 
 std::optional<Uncertainty> estimate_uncertainty(const Problem& problem, const Solution& solution,
                                                 double tau, std::span<const double> own_weights) {
-  const AlignedVector residuals = problem.residuals(solution.gamma);
-  AlignedVector variances(problem.stride(), 0);
-  for (std::size_t i = 0; i < problem.rows; ++i) {
-    const double weight = problem.weight[i];
-    const double sign = residuals[i] > 0 ? tau : 1 - tau;
-    const double unseen = own_weights.empty() ? 0 : weight - own_weights[i];
-    variances[i] = weight * ((tau * (1 - tau)) + (unseen * sign * sign));
-  }
+  AlignedVector residuals = problem.residuals(solution.gamma);
   const double total = std::reduce(problem.weight.begin(), problem.weight.end());
-  const double records =
-      total * total * tau * (1 - tau) / std::reduce(variances.begin(), variances.end());
+  double records = total;
+  // The columns are orthonormal, unless a penalty had a part in making them so.
+  Eigen::MatrixXd noise =
+      Eigen::VectorXd::Constant(problem.width(), total * tau * (1 - tau)).asDiagonal();
+  if (!own_weights.empty() || problem.penalised()) {
+    AlignedVector variances(problem.stride());
+    weigh_signs(residuals, AlignedVector(problem.stride(), 1).data(), tau, variances.data());
+    for (std::size_t i = 0; i < variances.size(); ++i) {
+      const double unseen = i < own_weights.size() ? problem.weight[i] - own_weights[i] : 0;
+      variances[i] =
+          problem.weight[i] * ((tau * (1 - tau)) + (unseen * variances[i] * variances[i]));
+    }
+    records *= total * tau * (1 - tau) / std::reduce(variances.begin(), variances.end());
+    noise = problem.gram(variances);
+  }
   const auto columns = static_cast<double>(problem.columns);
   if (records < columns + 2) return std::nullopt;
 
   const double bandwidth =
       std::max(hall_sheather_bandwidth(tau, std::min(records, static_cast<double>(problem.rows))),
                2 / (records - columns));
-  const Band band = band_around(problem, solution, residuals, tau, bandwidth);
+  const Band band = band_around(problem, solution, std::move(residuals), tau, bandwidth);
   if (band.rows.size() < 2) return std::nullopt;
   const Problem near = problem.subset(band.rows);
   const auto count = static_cast<double>(band.rows.size());
@@ -80,10 +104,9 @@ std::optional<Uncertainty> estimate_uncertainty(const Problem& problem, const So
   // The band's edges fall on rows, which span one gap fewer than their number.
   curvature *= (count - 1) / count / std::max(band.width, 1e-100);
   if (problem.penalised()) curvature += 2 * problem.penalty;
-  const Eigen::MatrixXd response =
-      curvature.llt().solve(Eigen::MatrixXd::Identity(problem.width(), problem.width()));
+  if (!invert_positive(curvature.data(), problem.columns)) return std::nullopt;
 
-  Uncertainty result{response * problem.gram(variances) * response};
+  Uncertainty result{curvature * noise * curvature};
   if (!result.covariance.allFinite()) return std::nullopt;
   result.fit_for_intervals = records * std::min(tau, 1 - tau) >= kLeastRecordsBeyond;
   return result;

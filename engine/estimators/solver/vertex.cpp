@@ -4,158 +4,136 @@
 #include <optional>
 
 #include "estimators/solver/problem.hpp"
+#include "estimators/solver/simplex.hpp"
 
 namespace tauline::detail {
 namespace {
 
-constexpr std::size_t kNoRow = ~std::size_t{0};
+using Edges = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>, 0,
+                         Eigen::OuterStride<>>;
 
-/// Barrodale and Roberts's simplex: free one row that the fit passes through, and follow that edge
-/// for as long as the loss falls. Slots start empty, holding a coordinate instead of a row.
-class Simplex {
+/// Runs the simplex among the rows near the fit, and takes in more until those were enough.
+class Vertex {
  public:
-  Simplex(const Problem& problem, double tau, Eigen::VectorXd start)
-      : problem_(problem),
-        tau_(tau),
-        gamma_(std::move(start)),
-        basis_(problem.columns, kNoRow),
-        edges_(Eigen::MatrixXd::Identity(problem.width(), problem.width())),
-        residuals_(problem.residuals(gamma_)),
-        signs_(problem.stride()),
-        rates_(problem.stride()) {
-    for (std::size_t i = 0; i < signs_.size(); ++i) {
-      signs_[i] = problem.weight[i] * (residuals_[i] > 0 ? tau : tau - 1);
-    }
+  Vertex(const Problem& problem, double tau, const Eigen::VectorXd& start)
+      : problem_(&problem), signs_(problem.stride()) {
+    simplex_.tau = tau;
+    simplex_.round_off = 1e-14 * std::reduce(problem.weight.begin(), problem.weight.end());
+    simplex_.basis.assign(problem.columns, Simplex::kNoRow);
+    simplex_.gamma.assign(start.begin(), start.end());
+    simplex_.gradient.resize(problem.columns);
+    simplex_.edges.assign(problem.columns * padded(problem.columns), 0);
+    edges().setIdentity();
   }
 
-  Solution run() {
-    bool complete = true;
-    for (Eigen::Index slot = 0; slot < problem_.width(); ++slot) {
-      const double dual = edges_.col(slot).dot(problem_.correlate(signs_));
-      complete = pivot(slot, dual >= 0 ? 1 : -1, -std::abs(dual)) && complete;
+  /// `lengths` is null to take every row from the start.
+  Solution walk(const AlignedVector* lengths) {
+    const Problem& problem = *problem_;
+    AlignedVector residuals = problem.residuals(gamma());
+    std::size_t wanted = lengths == nullptr ? problem.rows : problem.rows_near_fit();
+    for (; 2 * wanted < problem.rows; wanted += wanted / 2) {
+      const std::vector<std::size_t> near = rows_near(residuals, *lengths, wanted);
+      const Simplex::End end = walk_among(near, residuals);
+      if (end == Simplex::End::kOutOfSteps) return solution(false);
+      residuals = problem.residuals(gamma());
+      for (const std::size_t row : near) signs_[row] = 0;
+      if (end == Simplex::End::kOptimal && agree_in_sign(signs_, residuals)) return solution(true);
     }
-    const std::size_t limit = 1000 + (100 * problem_.columns) + (problem_.rows / 10);
-    for (std::size_t step = 0; complete && step < limit; ++step) {
-      if (step % 32 == 0) refactor();
-      const std::optional<Edge> edge = steepest_edge();
-      if (!edge) return {gamma_, basis_, true};
-      if (!pivot(edge->slot, edge->direction, edge->slope)) break;
-    }
-    return {gamma_, complete ? basis_ : std::vector<std::size_t>(), false};
+    set_signs(residuals);
+    simplex_.has_every_row = true;
+    simplex_.residuals = std::move(residuals);
+    simplex_.signs = signs_;
+    return solution(run(problem) == Simplex::End::kOptimal);
   }
 
  private:
-  struct Edge {
-    Eigen::Index slot;
-    double direction;
-    double slope;
-  };
-  struct Crossing {
-    double distance;
-    std::size_t row;
-  };
-
-  std::size_t& row_in(Eigen::Index slot) { return basis_[static_cast<std::size_t>(slot)]; }
-
-  void refactor() {
-    Eigen::MatrixXd rows(problem_.width(), problem_.width());
-    for (Eigen::Index slot = 0; slot < rows.rows(); ++slot) {
-      rows.row(slot) = problem_.row(row_in(slot));
-    }
-    edges_ = rows.partialPivLu().inverse();
+  Edges edges() {
+    const Eigen::Index width = problem_->width();
+    return {simplex_.edges.data(), width, width,
+            Eigen::OuterStride<>(static_cast<Eigen::Index>(padded(problem_->columns)))};
+  }
+  [[nodiscard]] Eigen::VectorXd gamma() const {
+    return Eigen::Map<const Eigen::VectorXd>(simplex_.gamma.data(), problem_->width());
+  }
+  [[nodiscard]] bool complete() const {
+    return std::ranges::count(simplex_.basis, Simplex::kNoRow) == 0;
   }
 
-  std::optional<Edge> steepest_edge() {
-    const Eigen::VectorXd duals = edges_.transpose() * problem_.correlate(signs_);
-    const double round_off = 1e-14 * total_weight_;
-    std::optional<Edge> best;
-    double steepest = 0;
-    for (Eigen::Index slot = 0; slot < duals.size(); ++slot) {
-      const double weight = problem_.weight[row_in(slot)];
-      const double direction = duals[slot] > 0 ? 1 : -1;
-      const double slope = (weight * (direction > 0 ? 1 - tau_ : tau_)) - std::abs(duals[slot]);
-      const double steepness = -slope / edges_.col(slot).norm();
-      if (steepness > std::max(steepest, round_off)) {
-        steepest = steepness;
-        best = {slot, direction, slope};
-      }
-    }
-    return best;
+  Solution solution(bool converged) {
+    if (!complete()) return {gamma(), {}, {}, false};
+    return {gamma(), simplex_.basis, edges(), converged};
   }
 
-  /// Collects the rows whose residual changes sign along the edge.
-  void find_crossings(double least_rate) {
-    crossings_.resize(problem_.rows + 1);
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < problem_.rows; ++i) {
-      crossings_[count] = {-residuals_[i] / rates_[i], i};
-      count += static_cast<std::size_t>(signs_[i] * rates_[i] < 0) &
-               static_cast<std::size_t>(std::abs(rates_[i]) > least_rate);
+  std::vector<std::size_t> rows_near(const AlignedVector& residuals, const AlignedVector& lengths,
+                                     std::size_t wanted) {
+    // The fit is least certain where rows are longest.
+    AlignedVector scores(problem_->rows);
+    for (std::size_t i = 0; i < scores.size(); ++i)
+      scores[i] = residuals[i] / (lengths[i] + 1e-100);
+    for (const std::size_t row : simplex_.basis) {
+      if (row != Simplex::kNoRow) scores[row] = 0;
     }
-    crossings_.resize(count);
+    reach_ = size_holding(scores, wanted, reach_);
+    return places_within(scores, -reach_, reach_);
   }
 
-  /// Sorts the crossings as far as the one where the slope stops being negative, and returns it.
-  std::size_t last_crossing(double slope) {
-    const auto nearer = [](const Crossing& a, const Crossing& b) {
-      return a.distance < b.distance;
-    };
-    for (std::size_t i = 0, sorted = 0;; ++i) {
-      if (i == sorted) {
-        sorted = std::min(crossings_.size(), 2 + (4 * sorted));
-        const auto rest = std::span(crossings_).subspan(i);
-        std::ranges::partial_sort(rest, rest.begin() + static_cast<std::ptrdiff_t>(sorted - i),
-                                  nearer);
-      }
-      slope += problem_.weight[crossings_[i].row] * std::abs(rates_[crossings_[i].row]);
-      if (slope >= 0 || i + 1 == crossings_.size()) return i;
+  void set_signs(AlignedVector& residuals) {
+    weigh_signs(residuals, problem_->weight.data(), simplex_.tau, signs_.data());
+    for (const std::size_t row : simplex_.basis) {
+      if (row != Simplex::kNoRow) residuals[row] = signs_[row] = 0;
     }
+    transposed_product(problem_->matrix(), signs_.data(), simplex_.gradient.data());
   }
 
-  bool pivot(Eigen::Index slot, double direction, double slope) {
-    const Eigen::VectorXd edge = direction * edges_.col(slot);
-    subtract_product(nullptr, problem_.matrix(), edge.data(), rates_.data());
-    find_crossings(1e-11 * edge.norm());
-    if (crossings_.empty()) return false;
-    const std::size_t last = last_crossing(slope);
-    const auto [distance, entering] = crossings_[last];
-    if (!in_range(distance * edge)) return false;
-    for (const Crossing& passed : std::span(crossings_).first(last)) {
-      signs_[passed.row] = problem_.weight[passed.row] * (signs_[passed.row] > 0 ? tau_ - 1 : tau_);
+  Simplex::End walk_among(const std::vector<std::size_t>& near, AlignedVector& residuals) {
+    set_signs(residuals);
+    const Problem part = problem_->subset(near);
+    simplex_.residuals.assign(part.stride(), 0);
+    simplex_.signs.assign(part.stride(), 0);
+    for (std::size_t i = 0; i < near.size(); ++i) {
+      simplex_.residuals[i] = residuals[near[i]];
+      simplex_.signs[i] = signs_[near[i]];
     }
-    // Updated and not recomputed: the tiny residuals that break ties must keep their order.
-    for (std::size_t i = 0; i < problem_.rows; ++i) residuals_[i] += distance * rates_[i];
-    gamma_ += distance * edge;
-    if (const std::size_t leaving = row_in(slot); leaving != kNoRow) {
-      signs_[leaving] = problem_.weight[leaving] * (direction > 0 ? tau_ - 1 : tau_);
+    for (std::size_t& row : simplex_.basis) {
+      if (row != Simplex::kNoRow)
+        row = static_cast<std::size_t>(std::ranges::lower_bound(near, row) - near.begin());
     }
-    row_in(slot) = entering;
-    signs_[entering] = 0;
-    residuals_[entering] = 0;
-
-    const Eigen::RowVectorXd along = problem_.row(entering).transpose() * edges_;
-    const Eigen::VectorXd freed = edges_.col(slot) / along[slot];
-    edges_.noalias() -= freed * along;
-    edges_.col(slot) = freed;
-    return true;
+    const Simplex::End end = run(part);
+    for (std::size_t& row : simplex_.basis) {
+      if (row != Simplex::kNoRow) row = near[row];
+    }
+    return end;
   }
 
-  const Problem& problem_;  // NOLINT(*-avoid-const-or-ref-data-members)
-  double tau_;
-  double total_weight_ = std::reduce(problem_.weight.begin(), problem_.weight.end());
-  Eigen::VectorXd gamma_;
-  std::vector<std::size_t> basis_;
-  Eigen::MatrixXd edges_;  // The inverse of the basis rows.
-  AlignedVector residuals_;
-  AlignedVector signs_;  // Each row's weighted subgradient; 0 in the basis.
-  AlignedVector rates_;  // How fast each residual changes along the edge.
-  std::vector<Crossing> crossings_;
+  Simplex::End run(const Problem& rows) {
+    simplex_.z = rows.matrix();
+    simplex_.weights = rows.weight.data();
+    // The inverse is made afresh now and then, before round-off builds up.
+    const std::size_t stretch = 64 + (2 * rows.columns);
+    const std::size_t limit = 1000 + (100 * rows.columns) + (rows.rows / 10);
+    for (std::size_t steps = 0; steps < limit; steps += stretch) {
+      if (const Simplex::End end = simplex_.run(stretch); end != Simplex::End::kOutOfSteps)
+        return end;
+      if (!complete()) continue;
+      Eigen::MatrixXd basis(rows.width(), rows.width());
+      Eigen::Index slot = 0;
+      for (const std::size_t row : simplex_.basis) basis.row(slot++) = rows.row(row);
+      edges() = Eigen::MatrixXd(basis.partialPivLu().inverse());
+    }
+    return Simplex::End::kOutOfSteps;
+  }
+
+  const Problem* problem_;
+  Simplex simplex_{};
+  AlignedVector signs_;  // Of every row, as they were when the near ones were chosen.
+  double reach_ = 0.01;
 };
 
 }  // namespace
 
-Solution walk_to_vertex(const Problem& problem, double tau, Eigen::VectorXd start) {
-  return Simplex(problem, tau, std::move(start)).run();
+Solution walk_to_vertex(const Problem& problem, double tau, const Eigen::VectorXd& start,
+                        const AlignedVector* lengths) {
+  return Vertex(problem, tau, start).walk(lengths);
 }
 
 }  // namespace tauline::detail

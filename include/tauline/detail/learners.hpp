@@ -30,12 +30,11 @@ struct Ensemble {
   double tau = 0.5;
   double rarity = 1;  // 1 at the median, and growing as the root of the odds towards the tails.
   double scale = 1;   // The blend of the scales.
-  double per_scale = 1;
-  double debt = 0;  // Records that should have fallen below the forecast, less those that did.
+  double debt = 0;    // Records that should have fallen below the forecast, less those that did.
 
   bool operator==(const Ensemble&) const = default;
   void serialize(auto& archive) {
-    archive(intercept, signal_slopes, scales, losses, shares, tau, rarity, scale, per_scale, debt);
+    archive(intercept, signal_slopes, scales, losses, shares, tau, rarity, scale, debt);
   }
 };
 
@@ -79,6 +78,7 @@ struct Learners {
   double unit = 1;
   std::uint64_t age = 0;
   std::uint64_t next_refresh = 0;
+  std::uint64_t averaged_at = 0;
   std::uint64_t middle = 0;  // The level nearest the median.
   double mean_weight = 0;
   double reach = 0;  // The leverage, for each predictor, out to which slopes are trusted.
@@ -90,8 +90,8 @@ struct Learners {
 
   bool operator==(const Learners&) const = default;
   void serialize(auto& archive) {
-    archive(origin, unit, age, next_refresh, middle, mean_weight, reach, pace, past, signal_squares,
-            preconditioner, ensembles, slopes);
+    archive(origin, unit, age, next_refresh, averaged_at, middle, mean_weight, reach, pace, past,
+            signal_squares, preconditioner, ensembles, slopes);
   }
 };
 

@@ -41,8 +41,8 @@ struct Preconditioner {
   std::vector<Unsettled> unsettled;
   double weight = 0;
   std::vector<double> sums;
-  std::vector<double> products;  // The lower triangle, row after row.
-  std::vector<double> inverse;   // Of the covariance; a few zeros follow the last row.
+  std::vector<double> products;  // The lower triangle, row after row; then some zeros.
+  std::vector<double> inverse;   // Of the covariance.
 };
 
 }  // namespace tauline::detail

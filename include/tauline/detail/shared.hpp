@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-namespace tauline::model {
+namespace tauline::detail {
 
 /// A value whose copies share their storage until one is changed. Copies may be read and destroyed
 /// on other threads; that is how a snapshot is solved while ingest goes on.
@@ -26,10 +26,11 @@ class Shared {
     return *value_;
   }
 
+  bool operator==(const Shared& other) const { return **this == *other; }
   void serialize(auto& archive) { archive(*value_); }
 
  private:
   std::shared_ptr<Value> value_;
 };
 
-}  // namespace tauline::model
+}  // namespace tauline::detail

@@ -117,7 +117,7 @@ def features(bench: Bench) -> None:
     print("|---|--:|--:|---|--:|--:|")
     by_key = [*MODEL, "--by", "key"]
     hundreds = bench.file(workloads.write_keyed_csv, rows, 10_000)
-    tenths = bench.file(workloads.write_keyed_csv, rows, 100_000)
+    tenths = [bench.file(workloads.write_keyed_csv, rows, 100_000, seed) for seed in range(10)]
     for work, small, grown, large in [
         (
             "`replay`, 1,000,000 rows",
@@ -130,7 +130,7 @@ def features(bench: Bench) -> None:
             "10,000 keys of 100 records",
             ["replay", hundreds, *by_key],
             "Keys",
-            ["replay", *[tenths] * 10, *by_key],
+            ["replay", *tenths, *by_key],
         ),
     ]:
         cells = [

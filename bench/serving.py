@@ -110,7 +110,7 @@ def send_to_subscribers(files: list[Path]) -> float:
 
 
 def many_keys(bench: Bench) -> None:
-    files = [bench.file(workloads.write_keyed_csv, ROWS, 10_000)] * 10
+    files = [bench.file(workloads.write_keyed_csv, ROWS, 10_000, seed) for seed in range(10)]
     gaps: list[float] = []
 
     def watched(*flags: str) -> float:

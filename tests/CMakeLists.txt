@@ -21,6 +21,8 @@ endforeach()
 foreach(path avx2 baseline)
   add_test(NAME estimators.${path} COMMAND estimators_test --gtest_brief=1)
   set_tests_properties(estimators.${path} PROPERTIES ENVIRONMENT TAULINE_SIMD=${path} LABELS estimators)
+  add_test(NAME engine.${path} COMMAND engine_test --gtest_brief=1 --gtest_filter=PlainCsv.*:Text.*)
+  set_tests_properties(engine.${path} PROPERTIES ENVIRONMENT TAULINE_SIMD=${path} LABELS engine)
 endforeach()
 
 # Debian's Python, which has the packages that tools/install-packages brings.

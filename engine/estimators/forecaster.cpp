@@ -28,17 +28,18 @@ std::span<double> unwanted(std::size_t size) {
 }  // namespace
 
 void Forecaster::Waiting::append(const Rows& more) {
-  std::size_t place = x.size();
-  // Room for a whole tile at once, as doubling would take more.
-  const std::size_t room = size() + more.size() < 3 ? 0 : detail::padded(size() + more.size());
-  x.reserve(room * more.predictors());
-  x.resize(place + (more.size() * more.predictors()));
-  y.reserve(room);
-  weights.reserve(room);
-  for (std::size_t i = 0; i < more.size(); ++i) {
-    for (std::size_t j = 0; j < more.predictors(); ++j) x[place++] = more.x(i, j);
-    y.push_back(more.y()[i]);
-    weights.push_back(more.weight(i));
+  const std::size_t before = size();
+  const std::size_t predictors = more.predictors();
+  // Doubling would waste too much across many series.
+  x.reserve((before + more.size() + 1) / 2 * 2 * predictors);
+  x.resize((before + more.size()) * predictors);
+  for (std::size_t j = 0; j < predictors; ++j) {
+    for (std::size_t i = 0; i < more.size(); ++i) x[((before + i) * predictors) + j] = more.x(i, j);
+  }
+  y.insert(y.end(), more.y().begin(), more.y().end());
+  for (std::size_t i = 0; i < more.size() && !(weights.empty() && more.weights().empty()); ++i) {
+    if (more.weight(i) != 1) weights.resize(before + i, 1);
+    if (more.weight(i) != 1 || !weights.empty()) weights.push_back(more.weight(i));
   }
 }
 

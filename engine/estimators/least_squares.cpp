@@ -5,6 +5,7 @@
 
 #include "estimators/aligned.hpp"
 #include "estimators/numeric.hpp"
+#include "estimators/rotations.hpp"
 #include "estimators/validation.hpp"
 
 namespace tauline {
@@ -12,7 +13,6 @@ namespace {
 
 using detail::narrow;
 using detail::QrFactor;
-using detail::saturate;
 constexpr std::size_t kBlock = QrFactor::kBlock;
 
 /// Folds in up to a block of records, each its predictors and then y.
@@ -83,21 +83,32 @@ LeastSquares::LeastSquares(std::size_t predictors, RegressionOptions options)
   options.validate();
 }
 
-void LeastSquares::keep(const Rows& rows, std::size_t row) {
-  if (rows.weight(row) == 0) return;
-  const std::size_t start = pending_.size();
-  pending_.resize(start + rows.predictors() + 1);
-  for (std::size_t j = 0; j < rows.predictors(); ++j) pending_[start + j] = rows.x(row, j);
-  pending_.back() = rows.y()[row];
-  if (factor_.weight == 0 && start == 0) {
-    for (std::size_t j = factor_.first_predictor(); j < factor_.columns(); ++j) {
-      const double value = pending_[j - factor_.first_predictor()];
-      if (factor_.intercept) factor_.shift[j] = value;
-      factor_.admit(j, std::abs(value));
-    }
+void LeastSquares::set_shifts() {
+  for (std::size_t j = factor_.first_predictor(); j < factor_.columns(); ++j) {
+    const double value = pending_[j - factor_.first_predictor()];
+    if (factor_.intercept) factor_.shift[j] = value;
+    factor_.admit(j, std::abs(value));
   }
-  pending_weights_.push_back(rows.weight(row));
+}
+
+inline void LeastSquares::keep(const Rows& rows, std::size_t row) {
+  const double weight = rows.weight(row);
+  if (weight == 0) return;
+  for (std::size_t j = 0; j < rows.predictors(); ++j) pending_.push_back(rows.x(row, j));
+  pending_.push_back(rows.y()[row]);
+  if (factor_.weight == 0 && pending_weights_.empty()) set_shifts();
+  pending_weights_.push_back(weight);
   if (pending_weights_.size() == kBlock) flush();
+}
+
+void LeastSquares::add(std::span<const double> x, double y, double weight) {
+  // Only a finite value times zero is zero. The general way names what is wrong.
+  double poison = y * 0;
+  for (const double value : x) poison += value * 0;
+  if (poison != 0 || x.size() != predictors() || !is_valid_weight(weight))
+    return add(Rows::by_row(x, {&y, 1}, {&weight, 1}));
+  running_.reset();
+  keep(Rows(x.data(), x.size(), x.size(), 1, {&y, 1}, {&weight, 1}), 0);
 }
 
 void LeastSquares::flush() {
@@ -129,59 +140,10 @@ void LeastSquares::add(const Rows& rows) {
   }
 }
 
-// Gentleman's update: Givens rotations without square roots. The forecast falls out of the same
-// forward substitution.
-double LeastSquares::Running::forecast_and_add(std::span<const double> record, double weight) {
-  const std::size_t size = shift.size();
-  thread_local std::vector<double> rest;
-  thread_local std::vector<double> noise;
-  rest.assign(size, 1);
-  noise.resize(size);
-  for (std::size_t j = 0; j < size; ++j) {
-    const double scaled = j + record.size() < size
-                              ? 1
-                              : detail::clip(record[j + record.size() - size] * scale[j], 1e30);
-    rest[j] = scaled - (shift[j] * scale[j]);
-    noise[j] = std::abs(scaled) + std::abs(rest[j]);
-  }
-  double forecast = shift.back() * scale.back();
-  for (std::size_t j = 0; j + 1 < size; ++j) {
-    double* const row = &rows[j * size];
-    const double value = rest[j];
-    if (value == 0 || (row[j] == 0 && std::abs(value) <= 16 * round_off * noise[j])) continue;
-    forecast += value * row[size - 1];
-    const double pivot = row[j] + (weight * value * value);
-    const double per_pivot = pivot > 1e-290 ? 1 / pivot : 0;
-    const double gain = weight * value * per_pivot;
-    if (per_pivot > 0) weight *= row[j] * per_pivot;
-    if (per_pivot > 0) row[j] = pivot;
-    for (std::size_t k = j + 1; k < size; ++k) {
-      const double explained = value * row[k];
-      noise[k] += std::abs(explained);
-      rest[k] -= explained;
-      row[k] += gain * rest[k];
-    }
-  }
-  return std::isnan(forecast) ? shift.back() : saturate(forecast / scale.back());
-}
-
 void LeastSquares::start_running() {
-  QrFactor factor = factor_;
-  for (std::size_t j = 0; j < factor.columns(); ++j) {
-    // A column of zeros has shown no scale yet.
-    if (factor.scale[j] > 0x1p999) factor.admit(j, 1);
-  }
-  factor.add_ridge(ridge_);
-  factor.drop_unidentified();
-  for (std::size_t j = 0; j < factor.columns(); ++j) {
-    const double pivot = factor.at(j, j);
-    for (std::size_t k = j + 1; pivot != 0 && k < factor.columns(); ++k) factor.at(j, k) /= pivot;
-    factor.at(j, j) = pivot * pivot;
-  }
-  running_ = Running{factor.shift, factor.scale, factor.r, factor.round_off()};
-  const std::size_t width = predictors() + 1;
+  running_.emplace(factor_, ridge_);
   for (std::size_t i = 0; i < pending_weights_.size(); ++i) {
-    running_->forecast_and_add(std::span(pending_).subspan(i * width, width), pending_weights_[i]);
+    forecast_and_rotate(*running_, &pending_[i * (predictors() + 1)], pending_weights_[i]);
   }
 }
 
@@ -197,7 +159,7 @@ void LeastSquares::forecast_and_add(const Rows& rows, std::span<double> forecast
       if (!running_) start_running();
       for (std::size_t j = 0; j < predictors(); ++j) record[j] = rows.x(i, j);
       record.back() = rows.y()[i];
-      forecasts[i] = running_->forecast_and_add(record, rows.weight(i));
+      forecasts[i] = forecast_and_rotate(*running_, record.data(), rows.weight(i));
     }
     keep(rows, i);
   }

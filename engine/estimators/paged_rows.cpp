@@ -36,6 +36,12 @@ void PagedRows::append(const Rows& rows, std::span<const std::size_t> chosen) {
   }
 }
 
+void PagedRows::append(const Rows& rows) {
+  thread_local std::vector<std::size_t> all;
+  while (all.size() < rows.size()) all.push_back(all.size());
+  append(rows, std::span(all).first(rows.size()));
+}
+
 void PagedRows::copy_columns(double* out, std::size_t stride) const {
   std::size_t first = 0;
   for (const auto& page : pages_) {

@@ -201,4 +201,29 @@ std::vector<double> QrFactor::inverse() const {
   return result;
 }
 
+RunningFactor::RunningFactor(QrFactor factor, double ridge)
+    : intercept(factor.intercept),
+      shift(factor.shift),
+      per_pivots(shift.size()),
+      scale(padded(shift.size())),
+      scaled_shift(scale.size()),
+      rows(shift.size() * scale.size()) {
+  for (std::size_t j = 0; j < factor.columns(); ++j) {
+    // A column of zeros has shown no scale yet.
+    if (factor.scale[j] == kLargestScale) factor.admit(j, 1);
+  }
+  factor.add_ridge(ridge);
+  factor.drop_unidentified();
+  round_off = factor.round_off();
+  for (std::size_t j = 0; j < factor.columns(); ++j) {
+    scale[j] = factor.scale[j];
+    scaled_shift[j] = shift[j] * scale[j];
+    if (factor.at(j, j) == 0) continue;
+    const double per_diagonal = 1 / factor.at(j, j);
+    per_pivots[j] = clamp(per_diagonal * per_diagonal, 1e-300, 1e290);
+    for (std::size_t k = j + 1; k < factor.columns(); ++k)
+      rows[(j * scale.size()) + k] = factor.at(j, k) * per_diagonal;
+  }
+}
+
 }  // namespace tauline::detail

@@ -1,7 +1,6 @@
 #include "tauline/row_sample.hpp"
 
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 
 #include "estimators/numeric.hpp"
@@ -19,12 +18,6 @@ constexpr double kMostCapacity = 32768;
 constexpr double kNegligible = 1e-15;  // Of the heaviest row's weight.
 
 float luck_of(double draw) { return 1 / static_cast<float>(draw); }
-
-std::vector<std::size_t> all_of(std::size_t count) {
-  std::vector<std::size_t> places(count);
-  std::iota(places.begin(), places.end(), 0);
-  return places;
-}
 
 template <class Value>
 void keep_only(std::span<const std::size_t> kept, std::vector<Value>& values) {
@@ -183,7 +176,7 @@ void RowSample::remap(const ColumnMap& map) {
   predictors_ = map.columns.size();
   const Rows mapped(x.data(), predictors_, 1, size(), before.rows().y());
   values_ = {};
-  values_.append(mapped, all_of(mapped.size()));
+  values_.append(mapped);
 }
 
 RowSample::Fits RowSample::fit() const {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "estimators/numeric.hpp"
 #include "tauline/levels.hpp"
 #include "tauline/rows.hpp"
 
@@ -13,8 +14,9 @@ namespace tauline {
 namespace detail {
 
 void require_finite(std::span<const double> values, const char* name) {
-  if (all_finite(values)) return;
+  if (values.size() > kWidth && all_finite(values)) return;
   const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
+  if (bad == values.end()) return;
   throw std::invalid_argument(
       fmt::format("{}[{}] is {}; values must be finite", name, bad - values.begin(), *bad));
 }
@@ -40,7 +42,7 @@ namespace {
 
 std::size_t checked_predictors(std::span<const double> x, std::span<const double> y,
                                std::span<const double> weights) {
-  const std::size_t predictors = y.empty() ? 0 : x.size() / y.size();
+  const std::size_t predictors = y.size() > 1 ? x.size() / y.size() : x.size() * y.size();
   if (predictors * y.size() != x.size()) {
     throw std::invalid_argument(
         fmt::format("{} predictor values do not divide among {} records", x.size(), y.size()));

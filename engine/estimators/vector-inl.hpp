@@ -39,11 +39,22 @@ HWY_INLINE hn::Vec<Tag> assemble(Tag tag, auto value_of, std::size_t first = 0) 
 HWY_INLINE Vector all(double value) { return hn::Set(kTag, value); }
 HWY_INLINE Vector load(const double* from) { return hn::LoadU(kTag, from); }
 HWY_INLINE void store(Vector value, double* to) { hn::StoreU(value, kTag, to); }
-/// Picks the lane of this element, in the vector that starts at element `first`.
-HWY_INLINE auto lane_of(std::size_t element, std::size_t first) {
+HWY_INLINE std::uint64_t bits_of(auto tag, auto mask) {
+  std::array<std::uint8_t, sizeof(std::uint64_t)> bits{};
+  hn::StoreMaskBits(tag, mask, bits.data());
+  return std::bit_cast<std::uint64_t>(bits);
+}
+/// How far each lane is past this element, in the vector that starts at element `first`.
+HWY_INLINE Vector places_from(std::size_t element, std::size_t first) {
   static constexpr std::array<double, kWidth> kPlaces = {0, 1, 2, 3, 4, 5, 6, 7};
-  return load(kPlaces.data()) ==
+  return load(kPlaces.data()) -
          all(static_cast<double>(static_cast<std::ptrdiff_t>(element - first)));
+}
+HWY_INLINE auto lane_of(std::size_t element, std::size_t first) {
+  return places_from(element, first) == all(0);
+}
+HWY_INLINE auto lanes_after(std::size_t element, std::size_t first) {
+  return places_from(element, first) > all(0);
 }
 HWY_INLINE Vector clamp(Vector value, Vector low, Vector high) {
   return hn::Min(hn::Max(value, low), high);

@@ -27,10 +27,9 @@ HWY_INLINE std::uint64_t places_of(char wanted, const char* block) {
   for (std::size_t i = 0; i < kBlock; i += hn::MaxLanes(bytes)) {
     const auto part = hn::LoadU(
         bytes, reinterpret_cast<const std::uint8_t*>(block + i));  // NOLINT(*-reinterpret-cast)
-    std::array<std::uint8_t, sizeof places> bits{};
-    hn::StoreMaskBits(bytes, part == hn::Set(bytes, static_cast<std::uint8_t>(wanted)),
-                      bits.data());
-    places |= std::bit_cast<std::uint64_t>(bits) << i;
+    places |= detail::HWY_NAMESPACE::bits_of(
+                  bytes, part == hn::Set(bytes, static_cast<std::uint8_t>(wanted)))
+              << i;
   }
   return places;
 }

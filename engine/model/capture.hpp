@@ -22,7 +22,14 @@ struct View {
   Shared<Series::Identity> identity;
   WindowPanes contents;
   bool closed = false;
+  std::shared_ptr<const Series> sleeper;  ///< Stands for the contents, if the series is asleep.
 };
+
+/// All of the view's records as one pane.
+[[nodiscard]] inline Pane merged(const Plan& plan, const View& view) {
+  return view.sleeper ? merged(plan, view.sleeper->awake(plan).timeline().panes())
+                      : merged(plan, view.contents.panes);
+}
 
 struct Capture {
   std::shared_ptr<const Plan> plan;

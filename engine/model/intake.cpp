@@ -6,6 +6,7 @@
 
 #include "model/parallel.hpp"
 #include "model/pipeline.hpp"
+#include "model/prefetch.hpp"
 #include "model/text.hpp"
 
 namespace tauline::model {
@@ -15,10 +16,14 @@ namespace {
 constexpr std::int64_t kWitnesses = 2;
 constexpr std::size_t kRowsWorthThreads = 512;
 
+constexpr std::size_t kSharesPerThread = 15;
+constexpr std::size_t kKeysInCache = 256;
+constexpr std::size_t kPrefetchDepth = 5;  // From a series to the page of its sample.
+
 // Of the appetite.
 constexpr std::size_t kRowsPerKey = 64;
 constexpr std::size_t kRowsPerThread = 8192;
-constexpr std::size_t kMostValues = 4'000'000;
+constexpr std::size_t kMostValues = 3'200'000;
 
 void make_room(Forecasts& forecasts, std::size_t rows, std::size_t levels) {
   constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
@@ -251,10 +256,20 @@ class Pipeline::Intake {
                         &records,
                         wants_forecasts() ? &forecasts : nullptr,
                         newest.arrival.value_or(Batch::kNoTime)};
-    parallel_for(groups_.size(), threads_for(sorted.size()), [&](std::size_t g) {
-      const std::size_t start = g == 0 ? 0 : groups_[g - 1].end;
-      groups_[g].series->add(course, sorted.subspan(start, groups_[g].end - start),
-                             groups_[g].remarks);
+    const std::size_t threads = threads_for(sorted.size());
+    const std::size_t at_once = 1 + (groups_.size() / (kSharesPerThread * threads));
+    parallel_for((groups_.size() + at_once - 1) / at_once, threads, [&](std::size_t share) {
+      // Only this thread may look at the series of its share.
+      const std::size_t end = std::min((share + 1) * at_once, groups_.size());
+      for (std::size_t g = share * at_once; g < end; ++g) {
+        const std::size_t horizon =
+            groups_.size() > kKeysInCache ? std::min(kPrefetchDepth, end - g - 1) : 0;
+        for (std::size_t ahead = 1; ahead <= horizon; ++ahead)
+          prefetch(*groups_[g + ahead].series, kPrefetchDepth - ahead);
+        const std::size_t start = g == 0 ? 0 : groups_[g - 1].end;
+        groups_[g].series->add(course, sorted.subspan(start, groups_[g].end - start),
+                               groups_[g].remarks);
+      }
     });
   }
 

@@ -110,7 +110,7 @@ v1::Dashboard Overview::finish() const {
     *detail.mutable_series() = report(capture_, view);
     add_observations(histories_[v], view.identity->design.names(plan, *capture_.layout),
                      plan.model.regression.intercept, detail);
-    const Shared<Summary::Totals> totals = merged(plan, view.contents.panes).summary->totals(plan);
+    const Shared<Summary::Totals> totals = merged(plan, view).summary->totals(plan);
     for (const Quantile& quantile : totals->sketch.quantiles(percents))
       detail.add_percentiles(quantile.value);
   }

@@ -87,6 +87,9 @@ std::vector<Moment> Pipeline::pass_time() {
 }
 
 void Pipeline::add_current_views(const Series& series, std::vector<View>& views) const {
+  if (series.asleep())
+    return views.push_back(
+        {series.identity(), {kNoWindow, {}}, false, std::make_shared<Series>(series)});
   const Timeline& timeline = series.timeline();
   if (!plan_->windowed())
     return views.push_back({series.identity(), {kNoWindow, timeline.panes()}, false});

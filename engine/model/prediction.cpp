@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/parallel.hpp"
 #include "model/pipeline.hpp"
 #include "tauline/v1/prediction.pb.h"
 
@@ -32,6 +33,26 @@ Batch as_records(const Plan& plan, const Batch& questions) {
   return batch;
 }
 
+using Questions = std::vector<std::pair<Row, v1::Prediction*>>;
+
+void answer_all(const Course& course, const Series& series, const Questions& questions) {
+  const std::optional<LeastSquaresFit> mean = series.mean_fit(*course.plan);
+  for (const auto& [row, answer] : questions) {
+    const std::optional<std::vector<double>> x = series.next_predictors(course, row);
+    const std::vector<double> levels = x ? series.forecaster().forecast(*x) : std::vector<double>();
+    if (levels.empty()) {
+      answer->set_error("this key has not seen one of the levels, or too few records for its lags");
+      continue;
+    }
+    for (std::size_t l = 0; l < levels.size(); ++l) {
+      v1::PredictedQuantile& quantile = *answer->add_quantiles();
+      quantile.set_tau(course.plan->model.taus[l]);
+      quantile.set_value(levels[l]);
+    }
+    if (mean) answer->set_mean(mean->predict(*x));
+  }
+}
+
 }  // namespace
 
 std::vector<Input> prediction_inputs(const Plan& plan) {
@@ -53,7 +74,7 @@ v1::Predictions Pipeline::predict(const Batch& questions) const {
   }
 
   const Course course{plan_.get(), layout_.get(), &options_, &records, nullptr};
-  std::map<const Series*, std::optional<LeastSquaresFit>> means;
+  std::map<const Series*, Questions> asked;
   std::string room;
   for (const Row row : records.good) {
     v1::Prediction& answer = answers[batch.lines[row]];
@@ -65,22 +86,14 @@ v1::Predictions Pipeline::predict(const Batch& questions) const {
       answer.set_error("there are no records of this key");
       continue;
     }
-    const Series& series = found->second;
-    const std::optional<std::vector<double>> x = series.next_predictors(course, row);
-    const std::vector<double> levels = x ? series.forecaster().forecast(*x) : std::vector<double>();
-    if (levels.empty()) {
-      answer.set_error("this key has not seen one of the levels, or too few records for its lags");
-      continue;
-    }
-    for (std::size_t l = 0; l < levels.size(); ++l) {
-      v1::PredictedQuantile& quantile = *answer.add_quantiles();
-      quantile.set_tau(plan_->model.taus[l]);
-      quantile.set_value(levels[l]);
-    }
-    const auto [mean, fresh] = means.try_emplace(&series);
-    if (fresh) mean->second = series.mean_fit(*plan_);
-    if (mean->second) answer.set_mean(mean->second->predict(*x));
+    asked[&found->second].emplace_back(row, &answer);
   }
+  const std::vector<std::pair<const Series*, Questions>> work(asked.begin(), asked.end());
+  parallel_for(work.size(), options_.threads, [&](std::size_t i) {
+    const auto& [series, own] = work[i];
+    series->asleep() ? answer_all(course, series->awake(*plan_), own)
+                     : answer_all(course, *series, own);
+  });
 
   v1::Predictions result;
   for (auto& [line, answer] : answers) {

@@ -147,7 +147,7 @@ v1::Series report(const Capture& capture, const View& view) {
   const Plan& plan = *capture.plan;
   v1::Series series;
   report_place(plan, view, series);
-  const Pane whole = merged(plan, view.contents.panes);
+  const Pane whole = merged(plan, view);
   const Summary& summary = *whole.summary;
   Terms terms = terms_of(capture, view.identity->design);
   if (summary.count() > 0) {

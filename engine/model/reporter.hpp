@@ -1,7 +1,8 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <tuple>
 #include <vector>
@@ -28,7 +29,7 @@ class Reporter {
   // Series, window, records, terms, closed.
   using Version = std::tuple<std::uint64_t, std::int64_t, std::uint64_t, std::size_t, bool>;
 
-  std::map<Version, std::shared_ptr<const v1::Series>> solved_;
+  absl::flat_hash_map<Version, std::shared_ptr<const v1::Series>> solved_;
 };
 
 }  // namespace tauline::model

@@ -110,12 +110,32 @@ void Series::add(const Course& course, std::span<const Row> rows, Remarks& remar
   if (course.layout->has_categories || plan.windowed() || plan.model.half_life.count() > 0) {
     return add_singly(course, rows, remarks);
   }
+  const EngineOptions& options = *course.options;
+  if (timeline_.panes().empty() && count_ + rows.size() <= Backlog::kMostRecords &&
+      plan.longest_lag == 0 && !options.exact && !options.forecasts && !options.history) {
+    (backlog_ ? *backlog_ : backlog_.emplace())
+        .edit()
+        .add(assemble(course, rows, {}), gathered(course.records->times, rows, scratch().times));
+    count_ += rows.size();
+    return;
+  }
+  wake(plan);
   if (timeline_.panes().empty()) enter(course, rows.front(), remarks);
   while (!rows.empty()) {
     const auto run = rows.first(std::min(rows.size(), room_in_run(plan)));
     learn(course, run, {});
     rows = rows.subspan(run.size());
   }
+}
+
+void Series::wake(const Plan& plan) {
+  if (!backlog_) return;
+  const std::size_t predictors = forecaster_.predictors();
+  timeline_.enter(plan, 0, [&] { return Summary(plan, predictors, false); }, nullptr);
+  (*backlog_)->replay(predictors, [&](const Rows& rows, std::span<const std::int64_t> times) {
+    teach(plan, {}, {rows, true, 1, times, {}, {}, {}, {}});
+  });
+  backlog_.reset();
 }
 
 // Each record may be refused, add a column or change pane; the last two end the run before it.
@@ -248,21 +268,30 @@ Rows Series::assemble(const Course& course, std::span<const Row> rows,
 
 void Series::learn(const Course& course, std::span<const Row> rows,
                    std::span<const std::uint32_t> first_columns) {
-  const Plan& plan = *course.plan;
+  const Lesson lesson = teach(*course.plan, *course.options,
+                              {assemble(course, rows, first_columns),
+                               count_ >= course.plan->longest_lag,
+                               count_ + 1,
+                               gathered(course.records->times, rows, scratch().times),
+                               {},
+                               {},
+                               {},
+                               {}});
+  if (course.options->history)
+    (history_ ? *history_ : history_.emplace()).edit().add(lesson, course.arrival);
+  remember_lags(course, rows);
+  count_ += rows.size();
+  if (!lesson.means.empty()) scatter(lesson, rows, *course.forecasts);
+}
+
+Lesson Series::teach(const Plan& plan, const EngineOptions& options, Lesson lesson) {
   Scratch& room = scratch();
-  Lesson lesson{assemble(course, rows, first_columns),
-                count_ >= plan.longest_lag,
-                count_ + 1,
-                gathered(course.records->times, rows, room.times),
-                {},
-                {},
-                {},
-                {}};
-  if (lesson.has_predictors && !course.options->exact) {
-    room.forecasts.resize(rows.size() * plan.model.taus.size());
-    room.importances.resize(rows.size());
-    room.sides.resize(rows.size());
-    room.means.resize(course.forecasts == nullptr ? 0 : rows.size());
+  if (lesson.has_predictors && !options.exact) {
+    const std::size_t size = lesson.rows.size();
+    room.forecasts.resize(size * plan.model.taus.size());
+    room.importances.resize(size);
+    room.sides.resize(size);
+    room.means.resize(options.forecasts ? size : 0);
     forecaster_.add(lesson.rows, room.forecasts, room.importances);
     mark_sides(plan.model.taus, lesson.rows, room.forecasts, room.sides);
     lesson.forecasts = room.forecasts;
@@ -270,8 +299,6 @@ void Series::learn(const Course& course, std::span<const Row> rows,
     lesson.sides = room.sides;
     lesson.means = room.means;
   }
-  if (course.options->history)
-    (history_ ? *history_ : history_.emplace()).edit().add(lesson, course.arrival);
   Lesson for_pane = lesson;
   if (running_mean_ && !lesson.forecasts.empty()) {
     lesson.means.empty() ? running_mean_->edit().add(lesson.rows)
@@ -283,9 +310,7 @@ void Series::learn(const Course& course, std::span<const Row> rows,
   }
   timeline_.current().add(plan, for_pane);
   timeline_.mark_changed();
-  remember_lags(course, rows);
-  count_ += rows.size();
-  if (!lesson.means.empty()) scatter(lesson, rows, *course.forecasts);
+  return lesson;
 }
 
 std::optional<std::vector<double>> Series::next_predictors(const Course& course, Row row) const {
@@ -306,6 +331,8 @@ std::optional<LeastSquaresFit> Series::mean_fit(const Plan& plan) const {
 }
 
 void Series::merge(const Plan& plan, const Layout& layout, Series other) {
+  wake(plan);
+  other.wake(plan);
   if (layout.has_categories) {
     const ColumnMap map = identity_.edit().design.absorb(layout, other.identity_->design);
     widen(plan, map.columns.size());

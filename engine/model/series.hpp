@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/backlog.hpp"
 #include "model/design.hpp"
 #include "model/history.hpp"
 #include "model/records.hpp"
@@ -56,6 +57,16 @@ class Series {
   Series(const Plan& plan, const Layout& layout, std::string key);
 
   void add(const Course& course, std::span<const Row> rows, Remarks& remarks);
+  /// While it is, its timeline and forecaster are empty.
+  [[nodiscard]] bool asleep() const { return backlog_.has_value(); }
+  /// Learns the backlog, if there is one.
+  void wake(const Plan& plan);
+  [[nodiscard]] Series awake(const Plan& plan) const {
+    Series copy = *this;
+    copy.wake(plan);
+    return copy;
+  }
+  [[nodiscard]] std::uint64_t count() const { return count_; }
   /// Keeps this series' forecaster and lags.
   void merge(const Plan& plan, const Layout& layout, Series other);
 
@@ -76,7 +87,7 @@ class Series {
   [[nodiscard]] Timeline& timeline() { return timeline_; }
 
   void serialize(auto& archive) {
-    archive(identity_, count_, lags_, forecaster_, running_mean_, timeline_, seen_at);
+    archive(identity_, count_, backlog_, lags_, forecaster_, running_mean_, timeline_, seen_at);
   }
 
   std::int64_t seen_at = 0;  ///< The stream's time at the last record.
@@ -89,12 +100,15 @@ class Series {
   void widen(const Plan& plan, std::size_t columns);
   void learn(const Course& course, std::span<const Row> rows,
              std::span<const std::uint32_t> first_columns);
+  /// Forecasts the records, and adds them to the current pane. Returns the lesson, filled in.
+  Lesson teach(const Plan& plan, const EngineOptions& options, Lesson lesson);
   [[nodiscard]] Rows assemble(const Course& course, std::span<const Row> rows,
                               std::span<const std::uint32_t> first_columns) const;
   void remember_lags(const Course& course, std::span<const Row> rows);
 
   Shared<Identity> identity_;
   std::uint64_t count_ = 0;
+  std::optional<Shared<Backlog>> backlog_;
   std::vector<std::vector<double>> lags_;  // By factor; rings indexed by the count.
   Forecaster forecaster_;
   std::optional<Shared<LeastSquares>> running_mean_;  // Carries the mean forecast across windows.

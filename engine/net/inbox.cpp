@@ -25,7 +25,7 @@ void decode(Inbox::Letter& letter, std::span<const Input> inputs) {
 
 }  // namespace
 
-void Inbox::push(Station::Delivery delivery) {
+std::uint64_t Inbox::push(Station::Delivery delivery) {
   const auto letter = std::make_shared<Letter>();
   letter->bytes = delivery.frame.ByteSizeLong();
   letter->delivery = std::move(delivery);
@@ -37,6 +37,7 @@ void Inbox::push(Station::Delivery delivery) {
   const std::lock_guard lock(mutex_);
   bytes_ += letter->bytes;
   letters_.push_back(letter);
+  return pushed_++;
 }
 
 std::shared_ptr<Inbox::Letter> Inbox::pop() {
@@ -55,7 +56,8 @@ std::shared_ptr<Inbox::Letter> Inbox::first_unclaimed() {
   return found == letters_.end() ? nullptr : *found;
 }
 
-std::vector<std::shared_ptr<Inbox::Letter>> Inbox::take(std::size_t values) {
+std::vector<std::shared_ptr<Inbox::Letter>> Inbox::take(std::uint64_t number, std::size_t values) {
+  if (number < taken_) return {};
   std::vector<std::shared_ptr<Letter>> taken;
   std::size_t gathered = 0;
   std::size_t bytes = 0;
@@ -68,6 +70,7 @@ std::vector<std::shared_ptr<Inbox::Letter>> Inbox::take(std::size_t values) {
     gathered += letter->batch.values();
     bytes += letter->bytes;
     taken.push_back(letter);
+    ++taken_;
   }
   if (gathered > 0)
     wanted_bytes_ = std::min(values * bytes / gathered, formats::kMostGatheredBytes);

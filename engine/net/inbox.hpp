@@ -26,9 +26,10 @@ class Inbox {
   Inbox(std::vector<Input> inputs, std::size_t threads)
       : inputs_(std::make_shared<std::vector<Input>>(std::move(inputs))), threads_(threads) {}
 
-  void push(Station::Delivery delivery);
-  /// The first letter if any, and those after it until they hold this many values.
-  [[nodiscard]] std::vector<std::shared_ptr<Letter>> take(std::size_t values);
+  /// Returns the letter's number.
+  std::uint64_t push(Station::Delivery delivery);
+  /// That letter and those after it until they hold this many values; none if it has been taken.
+  [[nodiscard]] std::vector<std::shared_ptr<Letter>> take(std::uint64_t number, std::size_t values);
   /// Whether less is waiting than the last take() had room for.
   [[nodiscard]] bool hungry() const { return bytes_ < wanted_bytes_; }
 
@@ -40,6 +41,8 @@ class Inbox {
   std::size_t threads_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Letter>> letters_;
+  std::uint64_t pushed_ = 0;
+  std::uint64_t taken_ = 0;
   std::atomic<std::size_t> bytes_ = 0;
   std::atomic<std::size_t> wanted_bytes_ = 0;
 };

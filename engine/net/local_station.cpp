@@ -12,6 +12,7 @@
 #include "formats/decode.hpp"
 #include "formats/forecast_csv.hpp"
 #include "formats/rejection_log.hpp"
+#include "model/parallel.hpp"
 #include "model/pipeline.hpp"
 #include "net/inbox.hpp"
 #include "storage/state_folder.hpp"
@@ -23,6 +24,7 @@ namespace {
 
 namespace asio = boost::asio;
 constexpr std::size_t kIngestSeconds = 300;
+constexpr std::size_t kValuesBesideLog = 100'000;  // Worth writing the log on another thread.
 
 EngineOptions live(const StationOptions& options) {
   EngineOptions engine = options.engine;
@@ -63,8 +65,11 @@ class ThreadedStation : public LocalStation {
   }
 
   void deliver(Delivery delivery) override {
-    inbox_.push(std::move(delivery));
-    asio::post(applying_, [this] { apply(inbox_.take(engine_.pipeline().appetite())); });
+    asio::post(applying_, [this, number = inbox_.push(std::move(delivery))] {
+      const bool may_gather = folder_ && !engine_.pipeline().options().strict;
+      apply(inbox_.take(
+          number, std::max(engine_.pipeline().appetite(), may_gather ? kValuesBesideLog : 0)));
+    });
   }
 
   [[nodiscard]] bool hungry() const override { return inbox_.hungry(); }
@@ -156,7 +161,13 @@ class ThreadedStation : public LocalStation {
     std::ranges::transform(fresh, batches.begin(),
                            [&](std::size_t i) { return &letters[i]->batch; });
     const std::string failure = guarded([&] {
-      const std::vector<Outcome> outcomes = engine_.pipeline().add(batches);
+      std::vector<Outcome> outcomes;
+      const std::size_t threads = fresh.size() > 1 ? engine_.pipeline().options().threads : 1;
+      model::parallel_for(folder_ ? 2 : 1, threads, [&](std::size_t task) {
+        if (task == 0) outcomes = engine_.pipeline().add(batches);
+        for (std::size_t k = 0; task == 1 && k < fresh.size(); ++k)
+          folder_->append(letters[fresh[k]]->delivery.frame);
+      });
       if (folder_) folder_->checkpoint_if_due(engine_, producers_);
       for (std::size_t k = 0; k < fresh.size(); ++k)
         replies[fresh[k]] = tell(*letters[fresh[k]], outcomes[k]);
@@ -168,7 +179,7 @@ class ThreadedStation : public LocalStation {
     }
   }
 
-  /// Logs the frame and returns true if the engine is to take it.
+  /// Returns true if the engine is to take the frame.
   bool admit(Inbox::Letter& letter, v1::Reply& reply) {
     v1::Frame& frame = letter.delivery.frame;
     reply.set_error(letter.delivery.feed->broken ? "an earlier frame failed" : letter.error);
@@ -182,12 +193,8 @@ class ThreadedStation : public LocalStation {
     last_arrival_ = std::max(last_arrival_, wall_time());
     frame.set_arrival(letter.delivery.arrival.value_or(last_arrival_));
     letter.batch.arrival = frame.arrival();
-    ask_to_retry(guarded([&] {
-                   if (folder_) folder_->append(frame);
-                 }),
-                 reply);
     producers_.note(frame);
-    return reply.error().empty();
+    return true;
   }
 
   void answer(Inbox::Letter& letter, v1::Reply reply) {

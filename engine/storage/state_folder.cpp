@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "formats/decode.hpp"
+#include "model/parallel.hpp"
 #include "storage/state_file.hpp"
 #include "tauline/error.hpp"
 
@@ -31,6 +32,16 @@ void cut_off(const LogReader::TornTail& tail) {
   segment.truncate(tail.offset);
   spdlog::warn("{} ended in a torn write; {} bytes were moved to {}", tail.path.string(),
                bytes.size(), kept.path().filename().string());
+}
+
+void add_frames(std::span<const v1::Frame> frames, model::Pipeline& pipeline) {
+  std::vector<Batch> batches(frames.size());
+  std::vector<const Batch*> all(frames.size());
+  model::parallel_for(frames.size(), pipeline.options().threads, [&](std::size_t i) {
+    batches[i] = formats::decode(frames[i], pipeline.plan().inputs);
+    all[i] = &batches[i];
+  });
+  pipeline.add(all);
 }
 
 }  // namespace
@@ -87,15 +98,23 @@ std::uint64_t StateFolder::recover(Engine& engine, Producers& producers) {
     throw InputError(fmt::format("{}: entries {} to {} are in neither the checkpoint nor the log",
                                  folder_.string(), position, entry - 1));
   };
+  std::vector<v1::Frame> frames;
+  std::size_t bytes = 0;
+  const auto learn = [&] {
+    add_frames(frames, engine.pipeline());
+    frames.clear();
+    bytes_since_checkpoint_ += std::exchange(bytes, 0);
+  };
   while (reader.next()) {
     if (reader.position() <= position) continue;
     require_from(reader.position() - 1);
-    const v1::Frame frame = reader.frame();
-    engine.add(formats::decode(frame, engine.inputs()));
+    const v1::Frame& frame = frames.emplace_back(reader.frame());
+    bytes += frame.ByteSizeLong();
     producers.note(frame);
-    bytes_since_checkpoint_ += frame.ByteSizeLong();
     ++position;
+    if (bytes >= sizeof(double) * engine.pipeline().appetite()) learn();
   }
+  learn();
   require_from(reader.position());
   if (const auto& tail = reader.torn_tail()) cut_off(*tail);
   if (position < reader.synced()) {

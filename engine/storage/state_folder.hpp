@@ -18,7 +18,7 @@ inline constexpr std::uint64_t kLeastRetention = 1'000'000;
 [[nodiscard]] std::filesystem::path checkpoint_path(const std::filesystem::path& folder);
 
 /// A server's `--state`: a record log, and a checkpoint of the engine at some entry of it. The
-/// thread that uses the engine calls everything but sync().
+/// thread that uses the engine calls everything but append() and sync().
 class StateFolder {
  public:
   /// Locks the folder, and brings `engine` and `producers` to where its last server left off.
@@ -26,7 +26,7 @@ class StateFolder {
   StateFolder(std::filesystem::path folder, std::uint64_t retention, Engine& engine,
               Producers& producers);
 
-  /// Call before the engine takes the frame.
+  /// May run while the engine takes the frame.
   void append(const v1::Frame& frame);
   [[nodiscard]] std::uint64_t position() const { return log_->position(); }
   /// Returns the entries that are now safe.

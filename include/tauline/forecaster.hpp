@@ -50,7 +50,7 @@ class Forecaster {
 
     std::vector<double> x;
     std::vector<double> y;
-    std::vector<double> weights;
+    std::vector<double> weights;  // Empty while all are 1.
   };
 
   [[nodiscard]] bool warm() const { return !learners_.ensembles.empty(); }

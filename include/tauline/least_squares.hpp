@@ -37,9 +37,7 @@ class LeastSquares {
     return factor_.response() - factor_.first_predictor();
   }
 
-  void add(std::span<const double> x, double y, double weight = 1) {
-    add(Rows::by_row(x, {&y, 1}, {&weight, 1}));
-  }
+  void add(std::span<const double> x, double y, double weight = 1);
   void add(const Rows& rows);
   /// Also sets each of `forecasts` to the fit, at that record's predictors, of all the records
   /// before it; to NaN for the very first. It is several times slower than add().
@@ -60,17 +58,8 @@ class LeastSquares {
   void serialize(auto& archive) { archive(ridge_, factor_, pending_, pending_weights_); }
 
  private:
-  /// The factor in a form without square roots, from which a forecast is cheap.
-  struct Running {
-    std::vector<double> shift;
-    std::vector<double> scale;
-    std::vector<double> rows;  // Unit upper triangular, with the squared pivots on the diagonal.
-    double round_off = 0;
-
-    double forecast_and_add(std::span<const double> record, double weight);
-  };
-
   void keep(const Rows& rows, std::size_t row);
+  void set_shifts();
   void flush();
   void start_running();
 
@@ -78,7 +67,7 @@ class LeastSquares {
   detail::QrFactor factor_;
   std::vector<double> pending_;  // Records that do not yet fill a block: predictors, then y.
   std::vector<double> pending_weights_;
-  std::optional<Running> running_;  // Derived from the rest.
+  std::optional<detail::RunningFactor> running_;  // Derived from the rest.
 };
 
 }  // namespace tauline

@@ -280,16 +280,17 @@ def test_memory_does_not_grow_with_rows():
 
 
 @needs_plain_build
-def test_a_tenth_of_100000_keys_fits_in_a_tenth_of_2_gigabytes():
-    names = ",".join(f"x{j}" for j in range(10))
-    producer = (
-        f'print "key,y,{names}"; for (i = 0; i < 1000000; i++) {{ printf "%d", i % 10000; '
-        'for (j = 0; j < 11; j++) printf ",%d", 1000 * rand(); print "" }'
-    )
-    flags = ("replay", "-", "--y", "y", "--x", names, "--by", "key", "--output", "json")
-    assert peak_megabytes(producer, *flags) < 200 + peak_megabytes(
-        producer.replace("1000000", "50000").replace("% 10000", "% 1"), *flags
-    )
+def test_each_10000_keys_of_100_records_take_under_a_tenth_of_2_gigabytes():
+    def peak(keys):
+        names = ",".join(f"x{j}" for j in range(10))
+        producer = (
+            f'print "key,y,{names}"; for (i = 0; i < {100 * keys}; i++) {{ printf "%d", i % {keys}; '
+            'for (j = 0; j < 11; j++) printf ",%d", 1000 * rand(); print "" }'
+        )
+        return peak_megabytes(producer, "replay", "-", "--y", "y", "--x", names, "--by", "key")
+
+    few = peak(5000)
+    assert few < 250 and peak(15_000) - few < 190
 
 
 @needs_plain_build

@@ -182,13 +182,18 @@ TEST(Forecaster, DoesNotDependOnBatchesOrLayout) {
   Dice dice;
   Data data = linear(8000, 11, dice);
   for (std::size_t i = 0; i < 3000; ++i) data.x[i * 11] = 0;
+  // Outliers and weightless records end tiles early, and the jump starts the learners afresh.
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    data.y[i] += (dice.chance(0.02) ? 1e3 : 0) + (i > 6000 ? 1e12 : 0);
+    data.weights.push_back(i < 4000 ? 1 : static_cast<double>(dice.below(4)));
+  }
   const std::vector<double> columns = data.columns();
   const std::vector<double> whole = forecasts_of(data);
   Forecaster forecaster = forecaster_for(data);
   in_pieces(data.size(), dice, [&](std::size_t first, std::size_t count) {
     const std::vector<double> asked = forecaster.forecast(data.row(first));
     std::vector<double> piece(count * kTaus.size());
-    forecaster.add(Rows::by_column(columns, data.y).slice(first, count), piece);
+    forecaster.add(Rows::by_column(columns, data.y, data.weights).slice(first, count), piece);
     if (first == 0) return;
     ASSERT_TRUE(
         std::ranges::equal(piece, std::span(whole).subspan(first * kTaus.size(), piece.size())));

@@ -64,6 +64,31 @@ TEST(QuantileFit, MatchesBruteForceWithTiesAndWeights) {
   }
 }
 
+// A trace of ridge takes the interior point, which shares no step with the descent and the simplex.
+TEST(QuantileFit, AgreesWithTheInteriorPointOnAwkwardData) {
+  for (std::uint64_t seed = 0; seed < 240; ++seed) {
+    Dice dice(seed);
+    Data data = linear(50 + dice.below(2500), 1 + dice.below(seed % 10 == 0 ? 40 : 10), dice);
+    const std::size_t width = data.width();
+    for (std::size_t i = 0; i < data.size(); ++i) {
+      double& first = data.x[i * width];
+      if (seed % 2 == 0) data.y[i] += std::exp(first) * dice.student(1.5);
+      if (seed % 3 == 0) first = dice.chance(0.01) ? 1 : 0;
+      if (seed % 5 == 0) data.y[i] = std::max(0.0, std::round(data.y[i] / 8));
+      if (seed % 7 == 0) data.weights.push_back(std::exp(3 * dice.normal()));
+      if (seed % 11 == 0 && i >= 40) {
+        std::ranges::copy(data.row(i % 40), &first);
+        data.y[i] = data.y[i % 40];
+      }
+    }
+    const double tau = std::array{0.01, 0.1, 0.5, 0.9, 0.999}.at(dice.below(5));
+    const double other =
+        data.loss(fit_quantiles(data.rows(), {tau}, {.ridge = 1e-12}).at(0).coefficients, tau);
+    ASSERT_LE(data.loss(fit_of(data, tau).coefficients, tau), (other * (1 + 1e-10)) + 1e-10)
+        << seed;
+  }
+}
+
 TEST(QuantileFit, IsTheSampleQuantileWithoutPredictors) {
   EXPECT_THAT(fit_of({{}, {1000, 10'000, 100'000}}, 0.5).coefficients, ElementsAre(10'000));
   EXPECT_THAT(fit_of({{}, {4, 3, 2, 1}}, 0.5).coefficients, ElementsAre(2));

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <deque>
+
+#include "model/pipeline.hpp"
 #include "support/engine.hpp"
+#include "tauline/v1/prediction.pb.h"
 
 namespace tauline::test {
 namespace {
@@ -68,6 +72,72 @@ TEST(Determinism, HoldsAcrossCutsThreadsAndForecasts) {
                   (found.forecasts == expected.forecasts && found.means == expected.means));
     }
   }
+}
+
+/// All that the outcomes say, but for the counts that closed windows show.
+std::string told(std::span<const Outcome> outcomes) {
+  std::string text;
+  for (const Outcome& outcome : outcomes) {
+    const Forecasts& forecasts = outcome.forecasts;
+    text += fmt::format("{} {} {} {}\n", outcome.accepted, fmt::join(forecasts.rows, ","),
+                        fmt::join(forecasts.quantiles, ","), fmt::join(forecasts.means, ","));
+    for (const Rejection& rejection : outcome.rejections)
+      text += fmt::format("{} {}\n", rejection.line, rejection.message);
+    for (const Moment& moment : outcome.closed_windows)
+      text += series_of({.closed = {moment.snapshot()}});
+  }
+  return text;
+}
+
+TEST(Determinism, HoldsWhenBatchesAreTakenTogether) {
+  const std::string text = std::string(kHeader) + messy_records(12'000);
+  for (Model model : models()) {
+    model.max_keys = 30;
+    for (const bool forecasts : {false, true}) {
+      Engine apart(model, {.forecasts = forecasts});
+      Engine together(model, {.forecasts = forecasts, .threads = 4});
+      formats::Splitter splitter(formats::column_names(apart.inputs()), {});
+      std::deque<v1::Frame> frames;
+      std::deque<Batch> batches;
+      std::vector<const Batch*> all;
+      std::vector<Outcome> expected;
+      Dice dice;
+      in_pieces(text.size(), dice, [&](std::size_t first, std::size_t count) {
+        splitter.push(text.substr(first, count));
+        while (auto frame = splitter.next()) {
+          all.push_back(&batches.emplace_back(
+              formats::decode(frames.emplace_back(*std::move(frame)), apart.inputs())));
+          expected.push_back(apart.add(*all.back()));
+        }
+      });
+      std::vector<Outcome> found = together.pipeline().add(std::span(all).first(all.size() / 2));
+      std::ranges::move(together.pipeline().add(std::span(all).subspan(found.size())),
+                        std::back_inserter(found));
+      EXPECT_TRUE(json_of(together) == json_of(apart));
+      EXPECT_TRUE(told(found) == told(expected));
+    }
+  }
+}
+
+TEST(Determinism, HoldsForThousandsOfQuietKeysAndTheirPredictions) {
+  Dice dice;
+  const std::string text = lines("t,key,w,x,y", 60'000, [&](std::size_t i) {
+    return fmt::format("{},{},{},{},{}", i, dice.below(1 + dice.below(2000)), dice.below(3),
+                       dice.normal(), dice.normal());
+  });
+  const Model model = {.y = "y", .x = {"x"}, .by = {"key"}, .time = "t", .weight = "w"};
+  // Keys whose forecasts nobody reads put off learning.
+  Engine lazy(model, {.threads = 4});
+  Engine eager(model, {.forecasts = true});
+  feed(lazy, text);
+  feed(eager, text);
+  EXPECT_TRUE(json_of(lazy) == json_of(eager));
+  v1::Frame frame;
+  frame.mutable_text()->set_header("key,x\n");
+  frame.mutable_text()->set_data("0,1\n900,1\n");
+  const Batch questions = formats::decode(frame, lazy.prediction_inputs());
+  EXPECT_EQ(lazy.predict(questions).predictions(1).quantiles_size(), 3);
+  EXPECT_EQ(formats::to_json(lazy.predict(questions)), formats::to_json(eager.predict(questions)));
 }
 
 TEST(Determinism, HoldsAcrossSnapshotsSavesAndResumes) {

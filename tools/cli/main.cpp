@@ -19,7 +19,8 @@ void prepare_process() {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   // Batches come and go all the time; giving their pages back would cost more than reading them.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_TOP_PAD, 16 << 20);
   if (const char* path = std::getenv("TAULINE_SIMD")) tauline::limit_simd_path(path);
 }
 

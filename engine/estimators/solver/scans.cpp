@@ -20,13 +20,17 @@ std::size_t count_kernel(std::span<const double> values, double low, double high
 }
 
 void places_kernel(std::span<const double> values, double low, double high, std::size_t* out) {
-  const hn::RebindToUnsigned<decltype(kTag)> whole;
+  constexpr std::size_t kBits = 64;
   std::size_t i = 0;
-  for (auto places = hn::Iota(whole, 0); i + kLanes <= values.size();
-       i += kLanes, places += hn::Set(whole, kLanes)) {
-    const auto within = hn::And(load(&values[i]) >= all(low), load(&values[i]) <= all(high));
-    hn::StoreU(hn::Compress(places, hn::RebindMask(whole, within)), whole, out);
-    out += hn::CountTrue(kTag, within);
+  for (; i + kBits <= values.size(); i += kBits) {
+    std::uint64_t within = 0;
+    TAULINE_UNROLL for (std::size_t k = 0; k < kBits; k += kLanes) {
+      within |= bits_of(kTag, hn::And(load(&values[i + k]) >= all(low),
+                                      load(&values[i + k]) <= all(high)))
+                << k;
+    }
+    for (; within != 0; within &= within - 1)
+      *out++ = i + static_cast<std::size_t>(std::countr_zero(within));
   }
   for (; i < values.size(); ++i) {
     if (values[i] >= low && values[i] <= high) *out++ = i;
@@ -87,9 +91,8 @@ double size_holding(std::span<const double> values, std::size_t wanted, double g
 }
 
 std::vector<std::size_t> places_within(std::span<const double> values, double low, double high) {
-  std::vector<std::size_t> places(HWY_DYNAMIC_DISPATCH(count_kernel)(values, low, high) + kWidth);
+  std::vector<std::size_t> places(HWY_DYNAMIC_DISPATCH(count_kernel)(values, low, high));
   HWY_DYNAMIC_DISPATCH(places_kernel)(values, low, high, places.data());
-  places.resize(places.size() - kWidth);
   return places;
 }
 

@@ -16,6 +16,7 @@ class PagedRows {
  public:
   [[nodiscard]] std::size_t size() const { return size_; }
 
+  void append(const Rows& rows);
   /// `chosen` must rise.
   void append(const Rows& rows, std::span<const std::size_t> chosen);
   /// Writes each predictor and then y, `stride` apart.

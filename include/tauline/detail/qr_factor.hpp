@@ -62,4 +62,18 @@ struct QrFactor {
   void fold_rows(const std::vector<double>& rows);
 };
 
+/// A QrFactor in a form without square roots, from which a forecast is cheap.
+struct RunningFactor {
+  RunningFactor(QrFactor factor, double ridge);
+
+  bool intercept;
+  double round_off;
+  std::vector<double> shift;
+  std::vector<double> per_pivots;  // Inverses of the squared diagonal; 0 for an empty row.
+  // These are padded to whole vectors.
+  std::vector<double> scale;
+  std::vector<double> scaled_shift;
+  std::vector<double> rows;  // Divided by their diagonal, and zero up to it.
+};
+
 }  // namespace tauline::detail

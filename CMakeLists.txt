@@ -27,6 +27,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zstd REQUIRED)
+find_library(NATS_LIBRARY nats REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 # Compiles a target as all of the project's own code is compiled.

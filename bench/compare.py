@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import cluster
 import commands
 import library
 import serving
@@ -15,6 +16,7 @@ PARTS = {
     "commands": commands.against_peer,
     "features": commands.features,
     "serving": serving.run,
+    "cluster": cluster.run,
     "library": library.run,
 }
 

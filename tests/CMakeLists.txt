@@ -31,12 +31,13 @@ file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script ${cli_tests})
   get_filename_component(name ${script} NAME_WE)
   string(REPLACE test_ "" name ${name})
+  string(REGEX MATCH "^cluster" label ${name})
   add_test(NAME cli.${name}
     COMMAND ${TAULINE_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${script})
   set_tests_properties(cli.${name} PROPERTIES
     ENVIRONMENT "TAULINE=$<TARGET_FILE:tauline>;TAULINE_SHARED_DATA=${TAULINE_SHARED_DATA}"
     ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${tauline_SOURCE_DIR}/build-tools/usr/bin
-    LABELS cli TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+    LABELS "cli;${label}" TIMEOUT 900 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
 
 add_executable(docs_example ${tauline_SOURCE_DIR}/docs/examples/estimators.cpp)

@@ -46,6 +46,9 @@ void append_value(const pb::Message& message, const Field* field, int index, std
                                                get(&pb::Reflection::GetDouble,
                                                    &pb::Reflection::GetRepeatedDouble)));
       return;
+    case Field::CPPTYPE_UINT32:
+      out += std::to_string(get(&pb::Reflection::GetUInt32, &pb::Reflection::GetRepeatedUInt32));
+      return;
     case Field::CPPTYPE_UINT64:
       return append_string(
           std::to_string(get(&pb::Reflection::GetUInt64, &pb::Reflection::GetRepeatedUInt64)), out);

@@ -130,6 +130,25 @@ void append_health(const model::Report& report, std::string& out) {
   rejected.append_to(out);
 }
 
+void append_partitions(const v1::Snapshot& totals, std::string& out) {
+  const auto each = [&](std::string_view name, std::string_view help, auto value_of) {
+    Family family(name, help);
+    for (const v1::Partition& partition : totals.partitions()) {
+      family.add(label("partition", std::to_string(partition.number())),
+                 static_cast<double>((partition.*value_of)()));
+    }
+    family.append_to(out);
+  };
+  each("partition_stale", "1 if the partition's series are missing or out of date.",
+       &v1::Partition::stale);
+  each("partition_pending_messages", "Messages that wait to be applied.",
+       &v1::Partition::pending_messages);
+  each("partition_lost_messages_total", "Messages removed before they were applied.",
+       &v1::Partition::lost_messages);
+  each("partition_unreadable_messages_total", "Messages that were passed over.",
+       &v1::Partition::unreadable_messages);
+}
+
 }  // namespace
 
 std::string to_prometheus(const model::Report& report) {
@@ -146,6 +165,7 @@ std::string to_prometheus(const model::Report& report) {
   }
   std::string text;
   append_health(report, text);
+  append_partitions(report.totals, text);
   families.append_to(text);
   return text;
 }

@@ -167,4 +167,14 @@ std::optional<v1::Frame> Splitter::next_binary() {
   return std::nullopt;
 }
 
+std::vector<v1::Frame> frames_of(std::string_view bytes, std::vector<std::string> columns,
+                                 const v1::Dialect& dialect) {
+  Splitter splitter(std::move(columns), dialect);
+  splitter.push(bytes);
+  splitter.close();
+  std::vector<v1::Frame> frames;
+  while (std::optional<v1::Frame> frame = splitter.next()) frames.push_back(*std::move(frame));
+  return frames;
+}
+
 }  // namespace tauline::formats

@@ -62,4 +62,9 @@ class Splitter {
   bool lone_returns_ = false;  // Lines end in a carriage return alone.
 };
 
+/// The frames of a whole file. A text is one frame.
+[[nodiscard]] std::vector<v1::Frame> frames_of(std::string_view bytes,
+                                               std::vector<std::string> columns,
+                                               const v1::Dialect& dialect);
+
 }  // namespace tauline::formats

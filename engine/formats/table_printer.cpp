@@ -127,6 +127,21 @@ std::string remarks_on(const v1::Series& series) {
 }
 
 /// A block for each series that has predictors; otherwise one table with a line for each.
+std::string partition_troubles(const v1::Snapshot& totals) {
+  std::string text;
+  const auto list = [&](std::string_view what, auto has_it) {
+    std::vector<std::uint32_t> numbers;
+    for (const v1::Partition& partition : totals.partitions()) {
+      if (static_cast<bool>((partition.*has_it)())) numbers.push_back(partition.number());
+    }
+    if (!numbers.empty()) text += fmt::format("{}: {}\n", what, fmt::join(numbers, ", "));
+  };
+  list("stale partitions", &v1::Partition::stale);
+  list("RECORDS LOST in partitions", &v1::Partition::lost_messages);
+  list("unreadable messages in partitions", &v1::Partition::unreadable_messages);
+  return text;
+}
+
 class TablePrinter : public SnapshotPrinter {
  public:
   TablePrinter(v1::Snapshot totals, Sink sink)
@@ -169,7 +184,7 @@ class TablePrinter : public SnapshotPrinter {
     }
     if (totals_.expired_keys() > 0)
       text += fmt::format("; {} keys expired", totals_.expired_keys());
-    sink_(text + "\n");
+    sink_(text + "\n" + partition_troubles(totals_));
   }
 
  private:

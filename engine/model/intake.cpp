@@ -141,18 +141,23 @@ class Pipeline::Intake {
     }
     const std::string_view key = key_of(*plan_, *piece.batch, row, key_);
     if (Series* const found = find(key)) return found;
-    if (pipeline_->series_.size() >= plan_->model.max_keys)
-      return refuse_key(piece, row, std::string(key));
+    if (pipeline_->options_.owns_key && !pipeline_->options_.owns_key(key)) {
+      return refuse_key(piece, row, Reason::kWrongPartition, "belongs to another partition");
+    }
+    if (pipeline_->series_.size() >= plan_->model.max_keys) {
+      return refuse_key(piece, row, Reason::kTooManyKeys,
+                        fmt::format("is past the limit of {} (--max-keys)", plan_->model.max_keys));
+    }
     const std::string owned(key);
     return &pipeline_->series_.try_emplace(owned, *plan_, *pipeline_->layout_, owned).first->second;
   }
 
-  std::nullptr_t refuse_key(Piece& piece, Row row, std::string key) {
+  std::nullptr_t refuse_key(Piece& piece, Row row, Reason reason, std::string_view why) {
+    std::string key(key_of(*plan_, *piece.batch, row, key_));
     std::ranges::replace(key, kKeySeparator, ',');
     piece.refused.push_back(row);
-    reject(piece, {piece.records->lines[row], Reason::kTooManyKeys,
-                   fmt::format("the key {} is past the limit of {} (--max-keys)", in_quotes(key),
-                               plan_->model.max_keys)});
+    reject(piece,
+           {piece.records->lines[row], reason, fmt::format("the key {} {}", in_quotes(key), why)});
     return nullptr;
   }
 

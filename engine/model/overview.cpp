@@ -12,8 +12,6 @@
 namespace tauline::model {
 namespace {
 
-constexpr std::size_t kMostEntries = 200;
-
 struct Ranked {
   const Series* series;
   double outside;
@@ -66,7 +64,7 @@ Overview::Overview(const Pipeline& pipeline, const DashboardQuery& query)
     if (holds_ignoring_case(key, query.search)) matches.push_back(ranked(pipeline.plan(), series));
   }
   dashboard_.set_matches(matches.size());
-  const auto listed = std::span(matches).first(std::min(matches.size(), kMostEntries));
+  const auto listed = std::span(matches).first(std::min(matches.size(), kMostDashboardEntries));
   std::partial_sort(listed.begin(), listed.end(), std::span(matches).end(),
                     [](const Ranked& a, const Ranked& b) {
                       return std::tie(b.abnormality, a.series->identity()->key) <

@@ -8,6 +8,8 @@
 
 namespace tauline::model {
 
+inline constexpr std::size_t kMostDashboardEntries = 200;
+
 struct DashboardQuery {
   std::string search;
   std::string chosen;       ///< The entry to detail; if there is none such, the first ones.

@@ -14,6 +14,8 @@
 
 namespace tauline::model {
 
+inline constexpr const char* kUnknownKey = "there are no records of this key";
+
 /// Batches in, captures out: what Engine stands for. A copy shares the summaries, so it is a cheap
 /// way to hold the state still for a checkpoint.
 class Pipeline {
@@ -38,6 +40,8 @@ class Pipeline {
   [[nodiscard]] std::size_t appetite() const;
   [[nodiscard]] v1::Predictions predict(const Batch& questions) const;
   void idle_until(std::int64_t now) { idle_until_ = now; }
+  [[nodiscard]] std::int64_t idle_time() const { return idle_until_; }
+  void keep_history() { options_.history = true; }
   [[nodiscard]] Moment now() const;
   /// The parts of now(): what is the same for all series, and what each adds.
   [[nodiscard]] Capture empty_capture() const { return {plan_, layout_, options_, counts_, {}}; }

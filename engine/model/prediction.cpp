@@ -83,7 +83,7 @@ v1::Predictions Pipeline::predict(const Batch& questions) const {
     }
     const auto found = series_.find(std::string(key_of(*plan_, batch, row, room)));
     if (found == series_.end()) {
-      answer.set_error("there are no records of this key");
+      answer.set_error(kUnknownKey);
       continue;
     }
     asked[&found->second].emplace_back(row, &answer);

@@ -33,11 +33,7 @@ std::vector<v1::Frame> frames_of(const HttpRequest& request, std::vector<std::st
     }
     return frames;
   }
-  formats::Splitter splitter(std::move(columns), dialect);
-  splitter.push(request.body);
-  splitter.close();
-  while (std::optional<v1::Frame> frame = splitter.next()) frames.push_back(*std::move(frame));
-  return frames;
+  return formats::frames_of(request.body, std::move(columns), dialect);
 }
 
 v1::Dialect line_protocol(const HttpRequest& request, const v1::Dialect& given) {

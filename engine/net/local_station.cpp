@@ -3,17 +3,18 @@
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
 
+#include <boost/asio/packaged_task.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <chrono>
 #include <deque>
-#include <mutex>
 
 #include "formats/decode.hpp"
 #include "formats/forecast_csv.hpp"
 #include "formats/rejection_log.hpp"
 #include "model/parallel.hpp"
 #include "model/pipeline.hpp"
+#include "net/failure.hpp"
 #include "net/inbox.hpp"
 #include "storage/state_folder.hpp"
 #include "tauline/error.hpp"
@@ -42,13 +43,14 @@ void ask_to_retry(const std::string& failure, v1::Reply& reply) {
 /// One thread applies frames, one waits for the disk, one solves snapshots.
 class ThreadedStation : public LocalStation {
  public:
-  ThreadedStation(const StationOptions& options, std::function<void()> failed,
+  ThreadedStation(const StationOptions& options, FailureHandler failed,
                   std::optional<storage::StoredState> start)
       : LocalStation(options),
         engine_(options.model, live(options)),
         inbox_(inputs(), options.engine.threads),
         save_(options.save),
-        failed_(std::move(failed)) {
+        may_skip_(options.producers_may_skip),
+        failure_(std::move(failed)) {
     if (start) {
       start->engine.pipeline().configure_like(engine_.pipeline());
       engine_ = std::move(start->engine);
@@ -74,13 +76,20 @@ class ThreadedStation : public LocalStation {
 
   [[nodiscard]] bool hungry() const override { return inbox_.hungry(); }
 
-  void hold(std::function<void(model::Pipeline, v1::StateHeader)> handler) override {
-    asio::post(applying_, [this, handler = std::move(handler)] {
-      let_time_pass();
-      v1::StateHeader header;
-      producers_.store_in(header);
-      handler(engine_.pipeline(), std::move(header));
-    });
+  std::future<std::optional<Held>> hold() override {
+    return asio::post(applying_, std::packaged_task<std::optional<Held>()>([this] {
+                        std::optional<Held> held;
+                        failure_.guard([&] {
+                          let_time_pass();
+                          held = {engine_.pipeline(), {}};
+                          producers_.store_in(held->header);
+                        });
+                        return held;
+                      }));
+  }
+
+  void keep_history() override {
+    asio::post(applying_, [this] { engine_.pipeline().keep_history(); });
   }
 
   void report(ReportHandler handler) override {
@@ -89,7 +98,7 @@ class ThreadedStation : public LocalStation {
       asio::post(reporting_,
                  [this, handler = std::move(handler), capture = engine_.now().capture()]() mutable {
                    std::optional<model::Report> report;
-                   guarded([&] { report = reporter_.report(std::move(capture)); });
+                   failure_.guard([&] { report = reporter_.report(std::move(capture)); });
                    handler(std::move(report));
                  });
     });
@@ -99,7 +108,7 @@ class ThreadedStation : public LocalStation {
     asio::post(applying_, [this, batch = formats::decode(questions, prediction_inputs()),
                            handler = std::move(handler)] {
       std::optional<v1::Predictions> found;
-      guarded([&] { found = engine_.predict(batch); });
+      failure_.guard([&] { found = engine_.predict(batch); });
       handler(std::move(found));
     });
   }
@@ -111,7 +120,7 @@ class ThreadedStation : public LocalStation {
       asio::post(reporting_, [this, handler, ingest = ingest_,
                               overview = model::Overview(engine_.pipeline(), query)] {
         std::optional<v1::Dashboard> found;
-        guarded([&] { found = overview.finish(); });
+        failure_.guard([&] { found = overview.finish(); });
         if (found) found->mutable_ingest()->Add(ingest.begin(), ingest.end());
         handler(std::move(found));
       });
@@ -123,32 +132,12 @@ class ThreadedStation : public LocalStation {
     syncing_.join();
     reporting_.join();
     rejections_.flush();
-    if (failure_) std::rethrow_exception(failure_);
+    failure_.rethrow();
     if (folder_) folder_->checkpoint(engine_, producers_);
     if (!save_.empty()) save(engine_, save_);
   }
 
  private:
-  /// Runs `work` unless the station has failed. Returns why it has, or nothing.
-  std::string guarded(const std::function<void()>& work) {
-    try {
-      {
-        const std::lock_guard lock(failure_mutex_);
-        if (failure_) return failure_text_;
-      }
-      work();
-      return {};
-    } catch (const std::exception& error) {
-      const std::lock_guard lock(failure_mutex_);
-      if (!failure_) {
-        failure_ = std::current_exception();
-        failure_text_ = std::string("the server is stopping: ") + error.what();
-        failed_();
-      }
-      return failure_text_;
-    }
-  }
-
   void apply(const std::vector<std::shared_ptr<Inbox::Letter>>& letters) {
     if (letters.empty()) return;
     std::vector<v1::Reply> replies(letters.size());
@@ -160,7 +149,7 @@ class ThreadedStation : public LocalStation {
     std::vector<const Batch*> batches(fresh.size());
     std::ranges::transform(fresh, batches.begin(),
                            [&](std::size_t i) { return &letters[i]->batch; });
-    const std::string failure = guarded([&] {
+    const std::string failure = failure_.guard([&] {
       std::vector<Outcome> outcomes;
       const std::size_t threads = fresh.size() > 1 ? engine_.pipeline().options().threads : 1;
       model::parallel_for(folder_ ? 2 : 1, threads, [&](std::size_t task) {
@@ -185,7 +174,7 @@ class ThreadedStation : public LocalStation {
     reply.set_error(letter.delivery.feed->broken ? "an earlier frame failed" : letter.error);
     if (!reply.error().empty()) return false;
     try {
-      reply.set_repeated(!producers_.is_new(frame));
+      reply.set_repeated(!producers_.is_new(frame, may_skip_));
     } catch (const InputError& error) {
       reply.set_error(error.what());
     }
@@ -206,7 +195,8 @@ class ThreadedStation : public LocalStation {
     if (!folder_) return done.answered(std::move(reply));
     asio::post(syncing_, [this, done, reply, entries = folder_->position()]() mutable {
       // One sync covers every frame written by then, so most find theirs done.
-      if (entries > synced_) ask_to_retry(guarded([this] { synced_ = folder_->sync(); }), reply);
+      if (entries > synced_)
+        ask_to_retry(failure_.guard([this] { synced_ = folder_->sync(); }), reply);
       done.answered(std::move(reply));
     });
   }
@@ -258,6 +248,7 @@ class ThreadedStation : public LocalStation {
   std::optional<storage::StateFolder> folder_;
   storage::File forecasts_;
   std::filesystem::path save_;
+  bool may_skip_;
   formats::RejectionLog rejections_;
   std::deque<v1::IngestSecond> ingest_;
   std::int64_t last_arrival_ = 0;
@@ -265,10 +256,7 @@ class ThreadedStation : public LocalStation {
   std::uint64_t synced_ = 0;  // The syncing thread's.
   model::Reporter reporter_;  // The reporting thread's.
 
-  std::mutex failure_mutex_;
-  std::function<void()> failed_;
-  std::exception_ptr failure_;
-  std::string failure_text_;
+  Failure failure_;
 
   // Last, so that they end first; each hands work only to those declared before it.
   asio::thread_pool reporting_{1};
@@ -279,7 +267,7 @@ class ThreadedStation : public LocalStation {
 }  // namespace
 
 std::unique_ptr<LocalStation> make_local_station(const StationOptions& options,
-                                                 std::function<void()> failed,
+                                                 FailureHandler failed,
                                                  std::optional<storage::StoredState> start) {
   return std::make_unique<ThreadedStation>(options, std::move(failed), std::move(start));
 }

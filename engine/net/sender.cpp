@@ -2,12 +2,12 @@
 
 #include <spdlog/spdlog.h>
 
-#include <random>
 #include <thread>
 
 #include "formats/limits.hpp"
 #include "formats/wire.hpp"
 #include "model/text.hpp"
+#include "net/unique_name.hpp"
 #include "tauline/error.hpp"
 
 namespace tauline::net {
@@ -18,11 +18,6 @@ constexpr std::size_t kMostUnansweredFrames = 1000;
 // Enough for a server that was started a moment before.
 constexpr std::chrono::seconds kFirstPatience(2);
 
-std::string random_name() {
-  std::random_device device;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
-}
-
 }  // namespace
 
 Sender::Sender(Address address, Security security, Duration patience, ReplyHandler handler)
@@ -30,7 +25,7 @@ Sender::Sender(Address address, Security security, Duration patience, ReplyHandl
       security_(std::move(security)),
       patience_(patience),
       handler_(std::move(handler)),
-      producer_(random_name()) {
+      producer_(unique_name()) {
   connect(std::min<Duration>(patience, kFirstPatience));
 }
 

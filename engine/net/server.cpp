@@ -4,6 +4,7 @@
 
 #include <boost/asio/signal_set.hpp>
 
+#include "cluster/worker.hpp"
 #include "model/text.hpp"
 #include "net/http_session.hpp"
 #include "net/local_station.hpp"
@@ -20,9 +21,12 @@ constexpr std::chrono::seconds kSubscriberPatience(2);
 class Service {
  public:
   Service(const asio::any_io_executor& executor, const ServedModel& model, const Security& security,
-          std::function<void()> failed)
+          FailureHandler failed)
       : name_(model.name),
-        station_(make_local_station(model.station, std::move(failed))),
+        station_(model.cluster.broker.urls.empty()
+                     ? make_local_station(model.station, std::move(failed))
+                     : cluster::make_worker(model.cluster, model.station, model.interval,
+                                            std::move(failed))),
         ingest_(executor, "--ingest", model.ingest, security, Listener::TokenCheck::kFirstLine),
         snapshots_(executor, "--snapshots", model.snapshots, security,
                    Listener::TokenCheck::kFirstLine),
@@ -45,6 +49,7 @@ class Service {
   }
 
   Task stop() {
+    station_->stop_waiting();
     co_await ingest_.stop(kProducerPatience);
     if (statsd_) co_await statsd_->stop();
     co_await publisher_.finish();
@@ -66,7 +71,9 @@ class Server {
  public:
   explicit Server(const ServerOptions& options)
       : options_(&options), signals_(io_, SIGTERM, SIGINT) {
-    const auto failed = [this] { asio::post(io_, [this] { signals_.cancel(); }); };
+    const auto failed = [this](const std::exception_ptr&) {
+      asio::post(io_, [this] { signals_.cancel(); });
+    };
     for (ServedModel model : options.models) {
       model.station.engine.history = options.http.has_value();
       apis_.push_back(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster/options.hpp"
 #include "net/address.hpp"
 #include "net/security.hpp"
 #include "net/station.hpp"
@@ -10,6 +11,7 @@ namespace tauline::net {
 struct ServedModel {
   std::string name = "default";
   StationOptions station;
+  cluster::ClusterOptions cluster;
   Address ingest = Address::parse(kDefaultIngest);
   Address snapshots = Address::parse(kDefaultSnapshots);
   std::optional<Address> statsd;

@@ -10,13 +10,20 @@ std::int64_t wall_time() {
   return Duration(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-Station::Station(const StationOptions& options) : key_columns_(options.model.by) {
+Station::Station(const StationOptions& options)
+    : welcome_(welcome_to(options.model, options.dialect)), key_columns_(options.model.by) {
   const Engine engine(options.model);
   inputs_ = engine.inputs();
   prediction_inputs_ = engine.prediction_inputs();
-  for (const std::string& name : formats::column_names(inputs_)) welcome_.add_columns(name);
-  *welcome_.mutable_dialect() = options.dialect;
-  welcome_.set_time(options.model.time);
+}
+
+v1::Welcome welcome_to(const Model& model, const v1::Dialect& dialect) {
+  v1::Welcome welcome;
+  for (const std::string& name : formats::column_names(model::Plan(model).inputs))
+    welcome.add_columns(name);
+  *welcome.mutable_dialect() = dialect;
+  welcome.set_time(model.time);
+  return welcome;
 }
 
 v1::Reply reply_to(const Outcome& outcome) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -19,6 +20,8 @@ namespace tauline::net {
 
 inline constexpr std::size_t kRejectionsInReply = 10;
 
+using FailureHandler = std::function<void(const std::exception_ptr&)>;
+
 struct StationOptions {
   Model model;
   EngineOptions engine;
@@ -27,6 +30,7 @@ struct StationOptions {
   std::uint64_t retention = 0;      ///< Bytes of record log.
   std::filesystem::path forecasts;  ///< Empty for none.
   std::filesystem::path save;       ///< Written by close(); empty for none.
+  bool producers_may_skip = false;  ///< Their frames are shared out among partitions.
 };
 
 /// One stream of frames. Once a frame has failed, those queued behind it are dropped.
@@ -77,6 +81,8 @@ class Station {
   /// Likewise.
   virtual void dashboard(model::DashboardQuery query, DashboardHandler handler) = 0;
 
+  /// The server is stopping: a frame that cannot be taken at once is refused, to be sent again.
+  virtual void stop_waiting() {}
   /// Ends the threads once their work is done, and writes a checkpoint. Throws what made the
   /// station fail, if anything did.
   virtual void close() = 0;
@@ -88,6 +94,7 @@ class Station {
   std::vector<Input> prediction_inputs_;
 };
 
+[[nodiscard]] v1::Welcome welcome_to(const Model& model, const v1::Dialect& dialect);
 /// What a producer is told about its frame.
 [[nodiscard]] v1::Reply reply_to(const Outcome& outcome);
 

@@ -47,7 +47,10 @@ void append_block(const google::protobuf::MessageLite& message, std::uint64_t nu
 
 BlockReader::BlockReader(const std::filesystem::path& path, std::string_view kind,
                          std::uint64_t first_number)
-    : file_(path, O_RDONLY), size_(file_.size()), number_(first_number) {
+    : BlockReader(File(path, O_RDONLY), kind, first_number) {}
+
+BlockReader::BlockReader(File file, std::string_view kind, std::uint64_t first_number)
+    : file_(std::move(file)), size_(file_.size()), number_(first_number) {
   const std::string expected = first_line(kind);
   std::string found(expected.size(), '\0');
   found.resize(file_.read(found));
@@ -55,10 +58,10 @@ BlockReader::BlockReader(const std::filesystem::path& path, std::string_view kin
   if (found == expected) return;
   const std::string prefix = fmt::format("tauline {} ", kind);
   if (!found.starts_with(prefix)) {
-    throw InputError(fmt::format("{} is not a tauline {} file", path.string(), kind));
+    throw InputError(fmt::format("{} is not a tauline {} file", path().string(), kind));
   }
   throw InputError(
-      fmt::format("{} has format version {}; this tauline reads up to {}", path.string(),
+      fmt::format("{} has format version {}; this tauline reads up to {}", path().string(),
                   model::printable(model::trimmed(found.substr(prefix.size()))), kFormatVersion));
 }
 

@@ -29,6 +29,7 @@ class BlockReader {
   enum class Result : std::uint8_t { kBlock, kEnd, kCutShort, kDamaged };
 
   /// Throws InputError if the file is of another kind or a later version.
+  BlockReader(File file, std::string_view kind, std::uint64_t first_number);
   BlockReader(const std::filesystem::path& path, std::string_view kind, std::uint64_t first_number);
 
   /// After anything but kBlock, offset() and number() stay at the block that could not be read.

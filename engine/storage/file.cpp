@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +19,16 @@ File::File(std::filesystem::path path, int flags)
 File::File(int descriptor, std::filesystem::path name)
     : path_(std::move(name)), descriptor_(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) {
   check(descriptor_, "open");
+}
+
+File File::of(std::string_view bytes, std::filesystem::path name) {
+  File file;
+  file.path_ = std::move(name);
+  file.descriptor_ = ::memfd_create("tauline", MFD_CLOEXEC);
+  file.check(file.descriptor_, "open");
+  file.write(bytes);
+  file.seek(0);
+  return file;
 }
 
 File::~File() {

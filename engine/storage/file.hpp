@@ -17,6 +17,8 @@ class File {
   File(std::filesystem::path path, int flags);
   /// Shares one of the process's own streams.
   File(int descriptor, std::filesystem::path name);
+  /// One in memory that holds these bytes, and is read from its start.
+  static File of(std::string_view bytes, std::filesystem::path name);
   File(File&& other) noexcept { swap(other); }
   File& operator=(File&& other) noexcept {
     swap(other);

@@ -30,14 +30,18 @@ void Producers::store_in(v1::StateHeader& header) const {
   }
 }
 
-bool Producers::is_new(const v1::Frame& frame) const {
-  if (frame.producer().empty()) return true;
+void Producers::check_name(const v1::Frame& frame) {
   if (frame.producer().size() > kLongestName || frame.sequence() == 0) {
     throw InputError("a producer's name has at most 64 bytes, and its frames count from 1");
   }
+}
+
+bool Producers::is_new(const v1::Frame& frame, bool may_skip) const {
+  if (frame.producer().empty()) return true;
+  check_name(frame);
   const auto found = marks_.find(frame.producer());
   const std::uint64_t applied = found == marks_.end() ? 0 : found->second.sequence;
-  if (frame.sequence() <= applied + 1) return frame.sequence() > applied;
+  if (may_skip || frame.sequence() <= applied + 1) return frame.sequence() > applied;
   throw InputError(fmt::format(
       "frame {} follows frame {} of this producer; was the server restarted without --state?",
       frame.sequence(), applied));

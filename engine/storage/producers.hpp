@@ -18,8 +18,10 @@ class Producers {
   explicit Producers(const v1::StateHeader& header);
   void store_in(v1::StateHeader& header) const;
 
-  /// Throws InputError if earlier frames of this producer are missing.
-  [[nodiscard]] bool is_new(const v1::Frame& frame) const;
+  /// Throws InputError if the frame's producer or sequence is out of bounds.
+  static void check_name(const v1::Frame& frame);
+  /// Throws InputError if earlier frames of this producer are missing, unless they may be.
+  [[nodiscard]] bool is_new(const v1::Frame& frame, bool may_skip = false) const;
   void note(const v1::Frame& frame);
 
  private:

@@ -14,6 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 constexpr std::string_view kKind = "state";
 
+}  // namespace
+
 v1::StoredModel stored(const Model& model) {
   v1::StoredModel out;
   out.set_y(model.y);
@@ -51,6 +53,8 @@ Model restored(const v1::StoredModel& in) {
           .max_keys = in.max_keys()};
 }
 
+namespace {
+
 [[noreturn]] void refuse(const BlockReader& reader, BlockReader::Result result) {
   const bool short_file =
       result == BlockReader::Result::kEnd || result == BlockReader::Result::kCutShort;
@@ -64,7 +68,8 @@ void read_block(BlockReader& reader, google::protobuf::MessageLite& message) {
   reader.parse(message);
 }
 
-void write_blocks(const File& file, const model::Pipeline& pipeline, v1::StateHeader& header) {
+void write_blocks(const model::Pipeline& pipeline, v1::StateHeader& header,
+                  const std::function<void(std::string_view)>& write) {
   *header.mutable_model() = stored(pipeline.plan().model);
   save_fields(pipeline, *header.mutable_engine());
   header.set_series(pipeline.series().size());
@@ -77,33 +82,13 @@ void write_blocks(const File& file, const model::Pipeline& pipeline, v1::StateHe
     save_fields(series, fields);
     append_block(fields, number++, bytes);
     if (bytes.size() < (1U << 20U)) continue;
-    file.write(bytes);
+    write(bytes);
     bytes.clear();
   }
-  file.write(bytes);
-  file.sync();
+  write(bytes);
 }
 
-}  // namespace
-
-void write_state(const fs::path& path, const model::Pipeline& pipeline, v1::StateHeader header) {
-  if (fs::exists(path) && !fs::is_regular_file(path)) {
-    throw InputError(fmt::format("cannot save to {}: it is not a regular file", path.string()));
-  }
-  const fs::path draft = path.string() + ".part";
-  try {
-    write_blocks(File(draft, O_WRONLY | O_CREAT | O_TRUNC), pipeline, header);
-    fs::rename(draft, path);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove(draft, ignored);
-    throw;
-  }
-  sync_folder_of(path);
-}
-
-StoredState read_state(const fs::path& path, EngineOptions options) {
-  BlockReader reader(path, kKind, 0);
+StoredState read_blocks(BlockReader reader, EngineOptions options) {
   v1::StateHeader header;
   read_block(reader, header);
   options.strict = options.strict || header.strict();
@@ -118,6 +103,41 @@ StoredState read_state(const fs::path& path, EngineOptions options) {
   }
   if (reader.next() != BlockReader::Result::kEnd) refuse(reader, BlockReader::Result::kDamaged);
   return {std::move(engine), std::move(header)};
+}
+
+}  // namespace
+
+void write_state(const fs::path& path, const model::Pipeline& pipeline, v1::StateHeader header) {
+  if (fs::exists(path) && !fs::is_regular_file(path)) {
+    throw InputError(fmt::format("cannot save to {}: it is not a regular file", path.string()));
+  }
+  const fs::path draft = path.string() + ".part";
+  try {
+    const File file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+    write_blocks(pipeline, header, [&file](std::string_view bytes) { file.write(bytes); });
+    file.sync();
+    fs::rename(draft, path);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    throw;
+  }
+  sync_folder_of(path);
+}
+
+StoredState read_state(const fs::path& path, EngineOptions options) {
+  return read_blocks(BlockReader(path, kKind, 0), std::move(options));
+}
+
+std::string state_to_bytes(const model::Pipeline& pipeline, v1::StateHeader header) {
+  std::string all;
+  write_blocks(pipeline, header, [&all](std::string_view bytes) { all += bytes; });
+  return all;
+}
+
+StoredState state_from_bytes(std::string_view bytes, const std::string& name,
+                             EngineOptions options) {
+  return read_blocks(BlockReader(File::of(bytes, name), kKind, 0), std::move(options));
 }
 
 Model read_model(const fs::path& path) {

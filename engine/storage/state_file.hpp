@@ -22,4 +22,12 @@ struct StoredState {
 [[nodiscard]] StoredState read_state(const std::filesystem::path& path, EngineOptions options);
 [[nodiscard]] Model read_model(const std::filesystem::path& path);
 
+/// The content of a state file. `name` stands for it in errors.
+[[nodiscard]] std::string state_to_bytes(const model::Pipeline& pipeline, v1::StateHeader header);
+[[nodiscard]] StoredState state_from_bytes(std::string_view bytes, const std::string& name,
+                                           EngineOptions options);
+
+[[nodiscard]] v1::StoredModel stored(const Model& model);
+[[nodiscard]] Model restored(const v1::StoredModel& in);
+
 }  // namespace tauline::storage

@@ -24,8 +24,9 @@ enum class Reason : std::uint8_t {
   kTooManyLevels,
   kLate,
   kTooFarAhead,
+  kWrongPartition,
 };
-inline constexpr std::size_t kReasons = 12;
+inline constexpr std::size_t kReasons = 13;
 
 /// Such as "missing_value".
 [[nodiscard]] std::string_view name_of(Reason reason);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -67,6 +68,8 @@ struct EngineOptions {
   bool strict = false;
   /// Keys are shared out among this many threads. Results do not depend on it.
   std::size_t threads = 1;
+  /// If set, keys for which it is false are turned away. Their values are joined by the byte 0xff.
+  std::function<bool(std::string_view)> owns_key;
 };
 
 /// Keeps a series of estimators for each key of a stream. One thread at a time may use it.

@@ -1,11 +1,25 @@
 """Fixtures that run the real binary, on files and loopback sockets of their own."""
 
 import importlib
+import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 from harness import ROOT, Server
+from local_nats import Brokers
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+QUIET = [
+    "disable-gpu",
+    "disable-quic",
+    "no-first-run",
+    "disable-background-networking",
+    "disable-component-update",
+    "disable-sync",
+]
 
 
 @pytest.fixture
@@ -39,3 +53,25 @@ def schema(tmp_path_factory):
 @pytest.fixture
 def web(serve):
     return lambda *flags: serve(*flags, "--http", ":0")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ["headless", *QUIET, *(["no-sandbox"] if os.geteuid() == 0 else [])]:
+        options.add_argument("--" + flag)
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        driver.set_window_size(1280, 1000)
+        yield driver
+
+
+@pytest.fixture
+def brokers(tmp_path):
+    with Brokers(tmp_path).running() as started:
+        yield started
+
+
+@pytest.fixture
+def worker(brokers, serve):
+    return lambda *flags: serve(*flags, "--nats", brokers.urls, "--interval", "100ms")

@@ -137,3 +137,14 @@ def ask(address, path, body=None, headers=None, status=200):
     return (
         json.loads(content) if content and "json" in response.headers["Content-Type"] else content
     )
+
+
+def certificate(folder, name, names="IP:127.0.0.1,DNS:localhost"):
+    key, public = folder / f"{name}.key", folder / f"{name}.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test".split()
+    subprocess.run(
+        [*request, "-addext", f"subjectAltName={names}", "-keyout", key, "-out", public],
+        check=True,
+        capture_output=True,
+    )
+    return public, key

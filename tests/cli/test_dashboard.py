@@ -1,34 +1,10 @@
 """The page, in headless Chromium."""
 
 import json
-import os
-import shutil
 
-import pytest
 from harness import MODEL, ask, run, simulated, wait_for
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 
 HOSTILE = "</script><img src=x onerror=document.title=1>"
-QUIET = [
-    "disable-gpu",
-    "disable-quic",
-    "no-first-run",
-    "disable-background-networking",
-    "disable-component-update",
-    "disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ["headless", *QUIET, *(["no-sandbox"] if os.geteuid() == 0 else [])]:
-        options.add_argument("--" + flag)
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        driver.set_window_size(1280, 1000)
-        yield driver
 
 
 def texts(browser, selector):

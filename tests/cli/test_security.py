@@ -5,7 +5,7 @@ import ssl
 import subprocess
 
 import pytest
-from harness import MODEL, ask, connect, run, series, simulated, snapshots, wait_for
+from harness import certificate, MODEL, ask, connect, run, series, simulated, snapshots, wait_for
 
 TOKEN = "a-token-made-for-this-test"
 
@@ -16,14 +16,8 @@ def token_file(tmp_path):
     return tmp_path / "token"
 
 
-def certificate(folder, name, address):
-    key, public = folder / f"{name}.key", folder / f"{name}.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test".split()
-    subprocess.run(
-        [*request, "-addext", f"subjectAltName=IP:{address}", "-keyout", key, "-out", public],
-        check=True,
-        capture_output=True,
-    )
+def serving_tls(folder, name, address):
+    public, key = certificate(folder, name, f"IP:{address}")
     return "--tls-cert", public, "--tls-key", key
 
 
@@ -96,7 +90,7 @@ def test_a_server_without_a_token_does_not_log_one(serve, token_file):
 
 def test_tls_carries_every_interface(web, tmp_path, token_file):
     source, trusted = simulated(tmp_path / "in.csv", 50_000), tmp_path / "own.pem"
-    server = web(*MODEL, "--token-file", token_file, *certificate(tmp_path, "own", "127.0.0.1"))
+    server = web(*MODEL, "--token-file", token_file, *serving_tls(tmp_path, "own", "127.0.0.1"))
     client = ("--token-file", token_file, "--tls-ca", trusted)
     run("send", source, "--to", server.ingest, *client)
     watch = ("watch", "--from", server.snapshots, "--count", 1)
@@ -114,7 +108,7 @@ def test_tls_carries_every_interface(web, tmp_path, token_file):
 
 
 def test_a_certificate_for_another_host_is_refused(serve, tmp_path):
-    server = serve("--y", "y", *certificate(tmp_path, "other", "127.0.0.2"))
+    server = serve("--y", "y", *serving_tls(tmp_path, "other", "127.0.0.2"))
     error = run(
         "watch", "--from", server.snapshots, "--tls-ca", tmp_path / "other.pem", status=1
     ).stderr

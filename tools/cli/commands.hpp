@@ -49,6 +49,7 @@ void watch(const Arguments& arguments);
 /// Reads words such as "--y=ms" as flags of `serve`.
 [[nodiscard]] Arguments parse_serve_flags(std::vector<std::string> words);
 
+[[nodiscard]] net::Security security_of(const Arguments& arguments);
 /// The model of the flags, or if they have no --y that of a saved state or state folder.
 [[nodiscard]] Model model_of(const Arguments& arguments, const std::string& stored);
 

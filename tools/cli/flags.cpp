@@ -197,6 +197,53 @@ void add_server_security_flags(CLI::App* command, Arguments& arguments) {
              arguments.served.statsd_allowed);
 }
 
+/// Returns --nats, which all the others need.
+CLI::Option* add_cluster_flags(CLI::App* command, Arguments& arguments, bool worker) {
+  cluster::ClusterOptions& options = arguments.served.cluster;
+  cluster::BrokerOptions& broker = options.broker;
+  Flags flags(command, "Cluster");
+  CLI::Option* nats = flags.list("--nats", "URL,...",
+                                 worker ? "Be a worker of a cluster on these NATS servers"
+                                        : "Send to a cluster on these NATS servers",
+                                 broker.urls);
+  flags.text("--cluster", "NAME", "Which cluster [default]", options.name)->needs(nats);
+  flags
+      .text("--nats-credentials", "FILE", "Holds user:password, a token, or a NATS .creds file",
+            broker.credentials)
+      ->needs(nats);
+  flags.text("--nats-ca", "FILE", "Use TLS, trusting this certificate", broker.authority)
+      ->needs(nats);
+  CLI::Option* certificate =
+      flags.text("--nats-cert", "FILE", "Use TLS, showing this certificate", broker.certificate)
+          ->needs(nats);
+  certificate->needs(
+      flags.text("--nats-key", "FILE", "Its private key", broker.private_key)->needs(certificate));
+  if (!worker) return nats;
+  const auto count = [&](Text name, Text help, std::uint32_t most,
+                         std::optional<std::uint32_t>& target) {
+    flags
+        .add(name, "N", help,
+             [&target, most](Text text) {
+               if (count_of(text) > most)
+                 throw std::invalid_argument("the limit is " + std::to_string(most));
+               target = count_of(text);
+             })
+        ->needs(nats);
+  };
+  count("--partitions", "Fixed by the first worker, as are the next three [16]",
+        cluster::kMostPartitions, options.partitions);
+  count("--replicas", "Copies of each stream [3]", 5, options.replicas);
+  flags
+      .add("--backlog", "SIZE", "What a partition may hold before producers wait [256MB]",
+           [&options](Text text) { options.backlog = bytes_of(text); })
+      ->needs(nats);
+  flags
+      .on("--spread", "Deal records out whatever their key, and merge the results",
+          [&options] { options.spread = true; })
+      ->needs(nats);
+  return nats;
+}
+
 CLI::App* add_replay(CLI::App& app, Arguments& arguments, bool exact) {
   CLI::App* command = exact ? app.add_subcommand("fit", "Solve exactly, with all records in memory")
                             : app.add_subcommand("replay", "Stream files through the estimators");
@@ -267,6 +314,8 @@ CLI::App* add_serve(CLI::App& app, Arguments& arguments) {
       ->needs(state);
   add_result_flags(flags, arguments);
   add_engine_flags(flags, arguments);
+  CLI::Option* nats = add_cluster_flags(command, arguments, true);
+  for (const char* local : {"--state", "--save", "--forecasts", "--strict"}) nats->excludes(local);
   return command;
 }
 
@@ -279,7 +328,8 @@ CLI::App* add_demo(CLI::App& app, Arguments& arguments) {
 }
 
 CLI::App* add_send(CLI::App& app, Arguments& arguments) {
-  CLI::App* command = app.add_subcommand("send", "Send files to a server, exactly once");
+  CLI::App* command =
+      app.add_subcommand("send", "Send files to a server or a cluster, exactly once");
   add_files(command, arguments);
   Flags flags = add_input_flags(command, arguments);
   add_client_security_flags(command, arguments);
@@ -287,6 +337,8 @@ CLI::App* add_send(CLI::App& app, Arguments& arguments) {
   flags.add("--retry", "TIME", "Try this long to get a lost connection back [60s]",
             [&arguments](Text text) { arguments.retry = duration_of(text); });
   add_pace_flags(flags, arguments);
+  CLI::Option* nats = add_cluster_flags(command, arguments, false);
+  for (const char* direct : {"--to", "--token-file", "--tls", "--tls-ca"}) nats->excludes(direct);
   flags.text("--time", "COL", "The time for --speed [the server's]", arguments.reading.time);
   return command;
 }

@@ -87,12 +87,23 @@ function showEntries(entries) {
   });
 }
 
+/** @param {Partition[]} partitions */
+function troubles(partitions) {
+  /** @param {string} what @param {Partition[]} some */
+  const list = (what, some) => (some.length ? [`${what}: ${some.map(({ number }) => number).join(", ")}`] : []);
+  return [
+    ...list("Stale partitions", partitions.filter(({ stale }) => stale)),
+    ...list("Records lost in partitions", partitions.filter(({ lost_messages }) => lost_messages !== "0")),
+  ].join(" · ");
+}
+
 /** @param {Dashboard} data */
 function show(data) {
   const { totals } = data;
   const reasons = Object.entries(totals.rejected_by_reason).map(([reason, count]) => `${whole(count)} ${reason}`);
   const rejects = reasons.length ? `Rejected: ${reasons.join(", ")}.` : "Nothing has been rejected.";
   element("totals").textContent = `${whole(totals.accepted)} accepted · ${whole(totals.rejected)} rejected`;
+  element("partitions").textContent = troubles(totals.partitions);
   element("rejects").textContent = (report ? "" : "Records a second; rejected ones in red. ") + rejects;
   element("empty-rejects").textContent = rejects;
   offer(models, data.models);

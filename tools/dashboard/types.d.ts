@@ -13,8 +13,10 @@ interface Observation {
 }
 interface Detail { id: string; series: Series; observations: Observation[]; percentiles: number[] }
 interface Entry { id: string; label: string; outside: number; abnormality: number }
+interface Partition { number: number; stale: boolean; lost_messages: string }
 interface Totals {
   accepted: string; rejected: string; rejected_by_reason: Record<string, string>; y: string; by: string[];
+  partitions: Partition[];
 }
 interface Dashboard {
   totals: Totals; entries: Entry[]; matches: string; details: Detail[]; models: string[];

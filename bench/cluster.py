@@ -1,0 +1,84 @@
+"""Workers on a three-node NATS cluster, which shares the machine with them."""
+
+import contextlib
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import workloads
+from serving import ROWS, Server, serving, watching
+from timing import TAULINE, Bench, command, heading, row, seconds
+
+sys.path.append(str(workloads.ROOT / "tools"))
+from local_nats import Brokers  # noqa: E402
+
+FLAGS = ("--by", "key", "--interval", "100ms")
+COPIES = 5
+
+
+def wait_until(bench: Bench, server: Server, condition: Callable[[Any], bool]) -> None:
+    snapshot, done = workloads.schema("snapshot", bench.scratch).Snapshot, threading.Event()
+
+    def look(message: bytes) -> None:
+        if condition(snapshot.FromString(message)):
+            done.set()
+
+    with watching(server, look):
+        assert done.wait(120)
+
+
+@contextlib.contextmanager
+def founded(bench: Bench, *settings: object) -> Iterator[tuple[str, str]]:
+    """Yield the --nats flag of a cluster that has no worker running."""
+    with tempfile.TemporaryDirectory(dir=bench.scratch) as folder, Brokers(
+        Path(folder)
+    ).running() as brokers:
+        with serving(*FLAGS, "--nats", brokers.urls, *settings) as founder:
+            founder.process.terminate()
+            founder.process.wait()
+        yield "--nats", brokers.urls
+
+
+def run(bench: Bench) -> None:
+    def has_all(snapshot: Any) -> bool:
+        return bool(snapshot.accepted == COPIES * ROWS)
+
+    def direct() -> float:
+        with serving(*FLAGS) as server, watching(server, len):
+            return server.send(*files)
+
+    def from_backlog(*settings: object) -> tuple[float, float]:
+        with founded(bench, *settings) as nats:
+            stored = command(TAULINE, "send", *files, *nats)()
+            with serving(*FLAGS, *nats) as worker:
+                return stored, seconds(lambda: wait_until(bench, worker, has_all))
+
+    heading("Cluster")
+    files = [bench.file(workloads.write_keyed_csv, ROWS, 100, seed) for seed in range(COPIES)]
+    runs = [(direct(), *from_backlog()) for _ in range(3)]
+    own, stored, worked = (sorted(times)[1] for times in zip(*runs))
+    tcp = "Straight over TCP", own
+    row("A worker, 5,000,000 records of 100 keys from 16 partitions", worked, *tcp)
+    row("… from one partition", from_backlog("--partitions", 1, "--backlog", "4GB")[1], *tcp)
+    row("`send --nats` of them, to three replicas", stored, *tcp)
+
+    with founded(bench) as nats, serving(*FLAGS, *nats) as heir, serving(*FLAGS, *nats) as doomed:
+        wait_until(bench, heir, lambda found: len({p.worker for p in found.partitions} - {""}) == 2)
+        start = time.perf_counter()
+        command(TAULINE, "send", *files, *nats)()
+        wait_until(bench, heir, has_all)
+        row("`send`, brokers and two workers at once", time.perf_counter() - start, *tcp)
+        doomed.process.kill()
+
+        def taken_over(found: Any) -> bool:
+            own = all(f"-{heir.process.pid}-" in p.worker and not p.stale for p in found.partitions)
+            return own and has_all(found)
+
+        row(
+            "From the kill of one to its partitions being fresh",
+            seconds(lambda: wait_until(bench, heir, taken_over)),
+        )

@@ -16,8 +16,8 @@ from timing import TAULINE, Bench, command, heading, row, seconds
 sys.path.append(str(workloads.ROOT / "tools"))
 from local_nats import Brokers  # noqa: E402
 
-FLAGS = ("--by", "key", "--interval", "100ms")
-COPIES = 5
+FLAGS = ("--by", "key", "--interval", "500ms")
+COPIES = 10
 
 
 def wait_until(bench: Bench, server: Server, condition: Callable[[Any], bool]) -> None:
@@ -27,8 +27,11 @@ def wait_until(bench: Bench, server: Server, condition: Callable[[Any], bool]) -
         if condition(snapshot.FromString(message)):
             done.set()
 
-    with watching(server, look):
-        assert done.wait(120)
+    deadline = time.monotonic() + 120
+    while not done.is_set():
+        assert time.monotonic() < deadline
+        with watching(server, look):  # Each new subscriber gets a snapshot at once.
+            done.wait(0.05)
 
 
 @contextlib.contextmanager
@@ -48,7 +51,7 @@ def run(bench: Bench) -> None:
         return bool(snapshot.accepted == COPIES * ROWS)
 
     def direct() -> float:
-        with serving(*FLAGS) as server, watching(server, len):
+        with serving(*FLAGS) as server:
             return server.send(*files)
 
     def from_backlog(*settings: object) -> tuple[float, float]:
@@ -62,7 +65,7 @@ def run(bench: Bench) -> None:
     runs = [(direct(), *from_backlog()) for _ in range(3)]
     own, stored, worked = (sorted(times)[1] for times in zip(*runs))
     tcp = "Straight over TCP", own
-    row("A worker, 5,000,000 records of 100 keys from 16 partitions", worked, *tcp)
+    row("A worker, 10,000,000 records of 100 keys from 16 partitions", worked, *tcp)
     row("… from one partition", from_backlog("--partitions", 1, "--backlog", "4GB")[1], *tcp)
     row("`send --nats` of them, to three replicas", stored, *tcp)
 

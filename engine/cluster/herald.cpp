@@ -10,8 +10,6 @@
 namespace tauline::cluster {
 namespace {
 
-// Nobody may be watching, so solving gets only a share of the time.
-constexpr int kRestPerRound = 3;
 constexpr std::chrono::seconds kGrace(2);
 
 /// Calls `start` with a handler, and waits for what that is given.
@@ -51,24 +49,34 @@ void Herald::fill(net::LocalStation& station, v1::Bulletin& bulletin) const {
 
 Duration Herald::announce() {
   const auto start = SteadyClock::now();
+  // All at once, as each waits its turn behind the partition's records.
+  std::vector<std::future<v1::Bulletin>> bulletins;
   for (const std::shared_ptr<Partition>& partition : keeper_->held()) {
-    const std::shared_ptr<net::LocalStation> station = partition->station();
-    if (!station || partition->leaving()) continue;
-    v1::Bulletin bulletin = partition->bulletin();
-    if (bulletin.stream_created() != 0) fill(*station, bulletin);
+    bulletins.push_back(std::async(std::launch::async, [this, partition] {
+      v1::Bulletin bulletin = partition->bulletin();
+      const std::shared_ptr<net::LocalStation> station = partition->station();
+      if (station && !partition->leaving() && bulletin.stream_created() != 0)
+        fill(*station, bulletin);
+      return bulletin;
+    }));
+  }
+  for (std::future<v1::Bulletin>& coming : bulletins) {
+    v1::Bulletin bulletin = coming.get();
     if (!bulletin.has_content()) continue;
     const Duration round = std::max<Duration>(last_round_, SteadyClock::now() - start);
-    bulletin.set_valid_for((interval_ + ((kRestPerRound + 3) * round) + kGrace).count());
+    bulletin.set_valid_for((interval_ + (4 * round) + kGrace).count());
     bulletin.set_version(std::hash<std::string>()(bulletin.content()));
     {
       const std::lock_guard lock(mutex_);
-      if (std::exchange(sent_[partition->number()], bulletin.version()) == bulletin.version())
+      if (std::exchange(sent_[bulletin.status().number()], bulletin.version()) ==
+          bulletin.version())
         bulletin.clear_content();
     }
     post(cluster_->broker, cluster_->names.bulletins(), bulletin);
   }
   last_round_ = SteadyClock::now() - start;
-  return std::max(interval_ - last_round_, kRestPerRound * last_round_);
+  // Nobody may be watching, so solving gets half of the time at most.
+  return std::max(interval_ - last_round_, last_round_);
 }
 
 void Herald::answer(const v1::Question& question, const std::string& reply) {

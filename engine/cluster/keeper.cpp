@@ -139,7 +139,10 @@ void Keeper::take_up(std::vector<Lease>& leases, const std::vector<std::string>&
     const std::string holder = lease.record().worker();
     const bool free = holder == name_ || !std::ranges::binary_search(workers, holder);
     if (held_.size() >= share || !free || held_.contains(number) || !lease.take(name_)) continue;
-    auto partition = std::make_shared<Partition>(*cluster_, options_, lease, failed_);
+    net::StationOptions options = options_;
+    // Partitions already run side by side.
+    options.engine.threads = (options.engine.threads + share - 1) / share;
+    auto partition = std::make_shared<Partition>(*cluster_, std::move(options), lease, failed_);
     taken.push_back(number);
     const std::lock_guard lock(mutex_);
     held_[number] = std::move(partition);

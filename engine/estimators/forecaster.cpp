@@ -27,34 +27,12 @@ std::span<double> unwanted(std::size_t size) {
 
 }  // namespace
 
-void Forecaster::Waiting::append(const Rows& more) {
-  const std::size_t before = size();
-  const std::size_t predictors = more.predictors();
-  // Doubling would waste too much across many series.
-  x.reserve((before + more.size() + 1) / 2 * 2 * predictors);
-  x.resize((before + more.size()) * predictors);
-  for (std::size_t j = 0; j < predictors; ++j) {
-    for (std::size_t i = 0; i < more.size(); ++i) x[((before + i) * predictors) + j] = more.x(i, j);
-  }
-  y.insert(y.end(), more.y().begin(), more.y().end());
-  for (std::size_t i = 0; i < more.size() && !(weights.empty() && more.weights().empty()); ++i) {
-    if (more.weight(i) != 1) weights.resize(before + i, 1);
-    if (more.weight(i) != 1 || !weights.empty()) weights.push_back(more.weight(i));
-  }
-}
-
-void Forecaster::Waiting::clear() {
-  x.clear();
-  y.clear();
-  weights.clear();
-}
-
 Forecaster::Forecaster(std::size_t predictors, std::vector<double> taus)
     : predictors_(predictors), taus_(checked_levels(std::move(taus))) {}
 
 void Forecaster::forecast_next(const Rows& record, std::span<double> levels) const {
   if (warm()) {
-    thread_local Waiting tile;
+    thread_local detail::WaitingRows tile;
     tile = waiting_;
     tile.append(record);
     return detail::forecast(learners_, tile.rows(predictors_), levels.data());
@@ -84,7 +62,7 @@ void Forecaster::add_cold(const Rows& record) {
   waiting_.append(record);
   if (waiting_.size() < kWarmUp) return;
   start();
-  Waiting rest;
+  detail::WaitingRows rest;
   if (!warm()) rest.append(waiting_.rows(predictors_).slice(1, kWarmUp - 1));
   waiting_ = std::move(rest);
 }

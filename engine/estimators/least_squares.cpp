@@ -111,6 +111,20 @@ void LeastSquares::add(std::span<const double> x, double y, double weight) {
   keep(Rows(x.data(), x.size(), x.size(), 1, {&y, 1}, {&weight, 1}), 0);
 }
 
+std::size_t LeastSquares::keep_some(const Rows& rows) {
+  const std::size_t count = std::min(rows.size(), kBlock - pending_weights_.size());
+  const std::size_t width = rows.predictors() + 1;
+  pending_.resize(pending_.size() + (count * width));
+  const std::span fresh = std::span(pending_).last(count * width);
+  for (std::size_t j = 0; j + 1 < width; ++j) {
+    for (std::size_t i = 0; i < count; ++i) fresh[(i * width) + j] = rows.x(i, j);
+  }
+  for (std::size_t i = 0; i < count; ++i) fresh[((i + 1) * width) - 1] = rows.y()[i];
+  pending_weights_.resize(pending_weights_.size() + count, 1);
+  if (pending_weights_.size() == kBlock) flush();
+  return count;
+}
+
 void LeastSquares::flush() {
   fold_records(factor_, pending_, pending_weights_);
   pending_.clear();
@@ -136,7 +150,12 @@ void LeastSquares::add(const Rows& rows) {
         continue;
       }
     }
-    keep(rows, i++);
+    if (factor_.weight == 0 && pending_.empty()) keep(rows, i++);
+    if (rows.weights().empty()) {
+      i += keep_some(rows.slice(i, rows.size() - i));
+    } else if (i < rows.size()) {
+      keep(rows, i++);
+    }
   }
 }
 

@@ -1,6 +1,11 @@
 #include "tauline/quantile_regressor.hpp"
 
 namespace tauline {
+namespace {
+
+constexpr std::size_t kMostWaiting = 24;
+
+}  // namespace
 
 QuantileRegressor::QuantileRegressor(std::size_t predictors, std::vector<double> taus,
                                      RegressionOptions options)
@@ -9,6 +14,46 @@ QuantileRegressor::QuantileRegressor(std::size_t predictors, std::vector<double>
       scores_(forecaster_.taus().size()) {}
 
 void QuantileRegressor::add(const Rows& rows, std::span<double> forecasts) {
+  rows.require_predictors(forecaster_.predictors());
+  if (rows.size() == 1 && forecasts.empty()) {
+    waiting_.append(rows);
+    if (waiting_.size() == kMostWaiting) catch_up();
+    return;
+  }
+  catch_up();
+  learn(rows, forecasts);
+}
+
+void QuantileRegressor::catch_up() {
+  if (waiting_.size() > 0) learn(waiting(), {});
+  waiting_.clear();
+}
+
+QuantileRegressor QuantileRegressor::caught_up() const {
+  QuantileRegressor copy = *this;
+  copy.catch_up();
+  return copy;
+}
+
+std::vector<double> QuantileRegressor::forecast(std::span<const double> x) const {
+  if (waiting_.size() == 0) return forecaster_.forecast(x);
+  thread_local Forecaster ahead;
+  ahead = forecaster_;
+  ahead.add(waiting());
+  return ahead.forecast(x);
+}
+
+std::vector<ForecastScore> QuantileRegressor::scores() const {
+  return waiting_.size() == 0 ? scores_ : caught_up().scores_;
+}
+
+bool QuantileRegressor::operator==(const QuantileRegressor& other) const {
+  const QuantileRegressor a = caught_up();
+  const QuantileRegressor b = other.caught_up();
+  return a.forecaster_ == b.forecaster_ && a.sample_ == b.sample_ && a.scores_ == b.scores_;
+}
+
+void QuantileRegressor::learn(const Rows& rows, std::span<double> forecasts) {
   thread_local std::vector<double> unwanted;
   thread_local std::vector<double> importances;
   importances.resize(rows.size());
@@ -22,8 +67,10 @@ void QuantileRegressor::add(const Rows& rows, std::span<double> forecasts) {
 }
 
 void QuantileRegressor::merge(const QuantileRegressor& other) {
-  sample_.merge(other.sample_);
-  for (std::size_t l = 0; l < scores_.size(); ++l) scores_[l].merge(other.scores_[l]);
+  const QuantileRegressor theirs = other.caught_up();
+  catch_up();
+  sample_.merge(theirs.sample_);
+  for (std::size_t l = 0; l < scores_.size(); ++l) scores_[l].merge(theirs.scores_[l]);
 }
 
 }  // namespace tauline

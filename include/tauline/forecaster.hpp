@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tauline/detail/learners.hpp"
+#include "tauline/detail/waiting_rows.hpp"
 #include "tauline/rows.hpp"
 
 namespace tauline {
@@ -38,21 +39,6 @@ class Forecaster {
   void serialize(auto& archive) { archive(predictors_, taus_, waiting_, learners_); }
 
  private:
-  struct Waiting {
-    [[nodiscard]] std::size_t size() const { return y.size(); }
-    [[nodiscard]] Rows rows(std::size_t predictors) const {
-      return {x.data(), predictors, predictors, 1, y, weights};
-    }
-    void append(const Rows& more);
-    void clear();
-    bool operator==(const Waiting&) const = default;
-    void serialize(auto& archive) { archive(x, y, weights); }
-
-    std::vector<double> x;
-    std::vector<double> y;
-    std::vector<double> weights;  // Empty while all are 1.
-  };
-
   [[nodiscard]] bool warm() const { return !learners_.ensembles.empty(); }
   void forecast_next(const Rows& record, std::span<double> levels) const;
   void add_cold(const Rows& record);
@@ -66,7 +52,7 @@ class Forecaster {
   std::vector<double> taus_;
   // The first records wait here, so that medians and not outliers set the units. Later it holds
   // the unfinished tile, which is why the cuts between batches leave no trace.
-  Waiting waiting_;
+  detail::WaitingRows waiting_;
   detail::Learners learners_;
 };
 

@@ -59,6 +59,8 @@ class LeastSquares {
 
  private:
   void keep(const Rows& rows, std::size_t row);
+  /// Of records without weights, as many as the block has room for. Returns how many.
+  std::size_t keep_some(const Rows& rows);
   void set_shifts();
   void flush();
   void start_running();

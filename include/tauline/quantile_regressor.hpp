@@ -31,22 +31,26 @@ class QuantileRegressor {
   void merge(const QuantileRegressor& other);
 
   /// One value for each level, in order; empty until a record has been added.
-  [[nodiscard]] std::vector<double> forecast(std::span<const double> x) const {
-    return forecaster_.forecast(x);
-  }
+  [[nodiscard]] std::vector<double> forecast(std::span<const double> x) const;
   /// One fit for each level; empty until a record has been added. This solves a linear program of
   /// some thousand rows, so it is for a report and not for every record.
-  [[nodiscard]] std::vector<QuantileFit> fit() const { return sample_.fit().levels; }
+  [[nodiscard]] std::vector<QuantileFit> fit() const { return caught_up().sample_.fit().levels; }
   /// One score for each level.
-  [[nodiscard]] const std::vector<ForecastScore>& scores() const { return scores_; }
+  [[nodiscard]] std::vector<ForecastScore> scores() const;
 
-  bool operator==(const QuantileRegressor&) const = default;
-  void serialize(auto& archive) { archive(forecaster_, sample_, scores_); }
+  bool operator==(const QuantileRegressor& other) const;
+  void serialize(auto& archive) { archive(forecaster_, sample_, scores_, waiting_); }
 
  private:
+  void learn(const Rows& rows, std::span<double> forecasts);
+  void catch_up();
+  [[nodiscard]] QuantileRegressor caught_up() const;
+  [[nodiscard]] Rows waiting() const { return waiting_.rows(forecaster_.predictors()); }
+
   Forecaster forecaster_;
   RowSample sample_;
   std::vector<ForecastScore> scores_;
+  detail::WaitingRows waiting_;  // Records that come singly are learned some at a time.
 };
 
 }  // namespace tauline

@@ -60,10 +60,15 @@ def against_peer(bench: Bench) -> None:
         compare(f"… {name}", replay(other, *flags), "CSV, byte for byte", replay(csv), share)
     nine = ",".join(f"0.{k}" for k in range(1, 10))
     compare("… with nine levels", replay(csv, "--tau", nine), "Three levels", replay(csv))
-    for keys in (20, 1000):
-        keyed = bench.file(workloads.write_keyed_csv, rows, keys)
-        one_core = replay(keyed, "--by", "key", prefix=ONE_CORE)
-        compare(f"… by {keys:,} keys", replay(keyed, "--by", "key"), "One core", one_core)
+    for keys, copies in [(20, 1), (100, 5), (1000, 1)]:
+        keyed = [bench.file(workloads.write_keyed_csv, rows, keys, seed) for seed in range(copies)]
+        words = [TAULINE, "replay", *keyed, *MODEL, "--by", "key"]
+        compare(
+            f"{copies * rows:,} CSV rows by {keys:,} keys",
+            command(*words),
+            "One core",
+            command(*ONE_CORE, *words),
+        )
 
 
 def peak_megabytes(*words: object) -> float:

@@ -42,7 +42,7 @@ def write_long_csv(path: Path, rows: int) -> None:
     write_csv(path, rows, spelling="%.17g")
 
 
-def write_keyed_csv(path: Path, rows: int, keys: int, seed: int = 1) -> None:
+def write_keyed_csv(path: Path, rows: int, keys: int, seed: int = 0) -> None:
     """Give every key as many records, in random order."""
     key = np.random.default_rng(seed).permutation(rows) % keys
     columns = np.column_stack([table(rows), times(rows), key])

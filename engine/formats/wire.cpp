@@ -15,6 +15,15 @@ namespace {
 namespace io = google::protobuf::io;
 constexpr std::size_t kLongestVarint = 10;
 
+void append_measured(const google::protobuf::MessageLite& message, std::size_t size,
+                     std::string& out) {
+  out.resize(out.size() + size);
+  io::ArrayOutputStream array(&out[out.size() - size], static_cast<int>(size));
+  io::CodedOutputStream stream(&array);
+  stream.SetSerializationDeterministic(true);
+  message.SerializeWithCachedSizes(&stream);
+}
+
 }  // namespace
 
 void append_varint(std::size_t value, std::string& out) {
@@ -23,17 +32,13 @@ void append_varint(std::size_t value, std::string& out) {
 }
 
 void append_delimited(const google::protobuf::MessageLite& message, std::string& out) {
-  append_varint(message.ByteSizeLong(), out);
-  append_message(message, out);
+  const std::size_t size = message.ByteSizeLong();
+  append_varint(size, out);
+  append_measured(message, size, out);
 }
 
 void append_message(const google::protobuf::MessageLite& message, std::string& out) {
-  const std::size_t size = message.ByteSizeLong();
-  out.resize(out.size() + size);
-  io::ArrayOutputStream array(&out[out.size() - size], static_cast<int>(size));
-  io::CodedOutputStream stream(&array);
-  stream.SetSerializationDeterministic(true);
-  message.SerializeWithCachedSizes(&stream);
+  append_measured(message, message.ByteSizeLong(), out);
 }
 
 std::size_t parse_delimited(std::string_view bytes, std::size_t limit,

@@ -23,6 +23,7 @@ constexpr std::size_t kPrefetchDepth = 5;  // From a series to the page of its s
 // Of the appetite.
 constexpr std::size_t kRowsPerKey = 64;
 constexpr std::size_t kRowsPerThread = 8192;
+constexpr std::size_t kValuesForTrail = 150'000;
 constexpr std::size_t kMostValues = 3'200'000;
 
 void make_room(Forecasts& forecasts, std::size_t rows, std::size_t levels) {
@@ -47,21 +48,24 @@ class Pipeline::Intake {
  public:
   Intake(Pipeline& pipeline, std::span<const Batch* const> batches, std::span<Outcome> outcomes)
       : pipeline_(&pipeline), plan_(pipeline.plan_.get()), pieces_(batches.size()) {
-    parallel_for(pieces_.size(), pipeline.options_.threads,
+    parallel_for(pieces_.size(), plan_->keys.empty() ? 1 : pipeline.options_.threads,
                  [&](std::size_t p) { prepare(pieces_[p], *batches[p], outcomes[p]); });
   }
 
   void run() {
+    if (pipeline_->trails() && pieces_.size() > 1) trail_.emplace();
     for (Piece& piece : pieces_) {
       count_unfit(piece);
       if (!plan_->keys.empty() || plan_->needs_time()) {
         route(piece);
+        if (plan_->keys.empty()) teach_routed();
       } else if (!piece.records->good.empty()) {
         groups_.push_back({series_for(piece, 0), piece.records->good.size(), {}});
         teach_piece(piece, piece.records->good);
       }
     }
     teach_routed();
+    if (trail_) trail_->catch_up();
     for (Piece& piece : pieces_) {
       if (wants_forecasts()) drop_rejected_forecasts(piece);
       std::ranges::stable_sort(piece.outcome->rejections, {}, &Rejection::line);
@@ -172,6 +176,7 @@ class Pipeline::Intake {
                             plan_->time ? kWitnesses : 1);
     if (pipeline.clock_.now() == before || !pipeline.time_has_passed()) return;
     teach_routed();
+    if (trail_) trail_->catch_up();
     std::ranges::move(pipeline.pass_time(), std::back_inserter(piece.outcome->closed_windows));
   }
 
@@ -260,7 +265,8 @@ class Pipeline::Intake {
                         &pipeline_->options_,
                         &records,
                         wants_forecasts() ? &forecasts : nullptr,
-                        newest.arrival.value_or(Batch::kNoTime)};
+                        newest.arrival.value_or(Batch::kNoTime),
+                        trail_ ? &*trail_ : nullptr};
     const std::size_t threads = threads_for(sorted.size());
     const std::size_t at_once = 1 + (groups_.size() / (kSharesPerThread * threads));
     parallel_for((groups_.size() + at_once - 1) / at_once, threads, [&](std::size_t share) {
@@ -327,11 +333,18 @@ class Pipeline::Intake {
   std::vector<Tally> tallies_;   // The groups while they are counted, small enough for the cache.
   std::vector<Group> groups_;
   std::string key_;
+  std::optional<Trail> trail_;
 };
+
+bool Pipeline::trails() const {
+  return plan_->keys.empty() && options_.threads > 1 && !options_.forecasts && !options_.history &&
+         !options_.exact;
+}
 
 std::size_t Pipeline::appetite() const {
   // Under --strict a bad record must stop the batches after it.
-  if (series_.size() < 2 || options_.strict) return 0;
+  if (options_.strict) return 0;
+  if (series_.size() < 2) return trails() ? kValuesForTrail : 0;
   const std::size_t rows =
       std::max(kRowsPerKey * series_.size(), kRowsPerThread * (options_.threads - 1));
   return std::min(rows * plan_->inputs.size(), kMostValues);

@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <condition_variable>
+#include <deque>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -80,6 +81,49 @@ void parallel_for(std::size_t count, std::size_t threads,
     run_in_background([job] { job->help(); });
   job->help();
   job->wait();
+}
+
+struct Trail::Queue {
+  void run() {
+    const std::lock_guard turn(running);
+    std::unique_lock lock(mutex);
+    for (; !tasks.empty() && !failure; lock.lock()) {
+      const std::function<void()> task = std::move(tasks.front());
+      tasks.pop_front();
+      lock.unlock();
+      try {
+        task();
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    }
+  }
+
+  std::mutex running;
+  std::exception_ptr failure;  // Under `running`.
+  std::mutex mutex;
+  std::deque<std::function<void()>> tasks;
+};
+
+Trail::Trail() : queue_(std::make_shared<Queue>()) {}
+
+Trail::~Trail() {
+  const std::scoped_lock lock(queue_->running, queue_->mutex);
+  queue_->tasks.clear();
+}
+
+void Trail::add(std::function<void()> task) {
+  std::unique_lock lock(queue_->mutex);
+  queue_->tasks.push_back(std::move(task));
+  if (queue_->tasks.size() > 1) return;
+  lock.unlock();
+  run_in_background([queue = queue_] { queue->run(); });
+}
+
+void Trail::catch_up() {
+  queue_->run();
+  const std::lock_guard turn(queue_->running);
+  if (queue_->failure) std::rethrow_exception(queue_->failure);
 }
 
 }  // namespace tauline::model

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 
 namespace tauline::model {
 
@@ -15,5 +16,26 @@ void run_in_background(std::function<void()> task);
 /// others. Rethrows an exception once all calls have ended.
 void parallel_for(std::size_t count, std::size_t threads,
                   const std::function<void(std::size_t)>& work);
+
+/// Tasks that run one after another, behind the thread that gives them, when a shared thread is
+/// free.
+class Trail {
+ public:
+  Trail();
+  Trail(const Trail&) = delete;
+  Trail(Trail&&) = delete;
+  Trail& operator=(const Trail&) = delete;
+  Trail& operator=(Trail&&) = delete;
+  /// Drops the tasks that have not begun.
+  ~Trail();
+
+  void add(std::function<void()> task);
+  /// Runs what is left itself. Rethrows what a task threw.
+  void catch_up();
+
+ private:
+  struct Queue;
+  std::shared_ptr<Queue> queue_;
+};
 
 }  // namespace tauline::model

@@ -62,6 +62,8 @@ class Pipeline {
   using Windows = std::map<std::int64_t, std::vector<View>>;
 
   void update_layout();
+  /// Whether its one series is learned by two threads.
+  [[nodiscard]] bool trails() const;
   /// Returns a notice if that meant starting afresh.
   std::string learn_types(const Batch& batch);
   void require_same_model(const Pipeline& other) const;

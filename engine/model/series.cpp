@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cmath>
 
 #include "estimators/aligned.hpp"
@@ -12,13 +13,13 @@ namespace {
 
 // Records go through the estimators in runs that fit the cache, and end on their block boundaries.
 constexpr std::size_t kRun = 512;
+constexpr std::size_t kTrailedValues =
+    32768;  // Handing a run to another thread costs, so it is longer.
 
 struct Scratch {
   detail::AlignedVector x, y, weights, factors, forecasts, importances, means;
   std::vector<std::int64_t> times;
   std::vector<Forecasts::Side> sides;
-  std::vector<Row> run;
-  std::vector<std::uint32_t> first_columns;  // For each row of the run, one for each term.
 };
 
 Scratch& scratch() {
@@ -100,9 +101,13 @@ Series::Series(const Plan& plan, const Layout& layout, std::string key)
     running_mean_.emplace(LeastSquares(layout.fixed_columns, plan.model.regression));
 }
 
-std::size_t Series::room_in_run(const Plan& plan) const {
-  if (count_ < plan.longest_lag) return std::min(kRun, plan.longest_lag - count_);
-  return kRun - ((count_ - plan.longest_lag) % kRun);
+std::size_t Series::room_in_run(const Course& course) const {
+  const Plan& plan = *course.plan;
+  const std::size_t longer =
+      course.trail == nullptr ? 0 : std::bit_ceil(kTrailedValues / (forecaster_.predictors() + 8));
+  const std::size_t run = std::max(kRun, longer);
+  if (count_ < plan.longest_lag) return std::min(run, plan.longest_lag - count_);
+  return run - ((count_ - plan.longest_lag) % run);
 }
 
 void Series::add(const Course& course, std::span<const Row> rows, Remarks& remarks) {
@@ -122,7 +127,7 @@ void Series::add(const Course& course, std::span<const Row> rows, Remarks& remar
   wake(plan);
   if (timeline_.panes().empty()) enter(course, rows.front(), remarks);
   while (!rows.empty()) {
-    const auto run = rows.first(std::min(rows.size(), room_in_run(plan)));
+    const auto run = rows.first(std::min(rows.size(), room_in_run(course)));
     learn(course, run, {});
     rows = rows.subspan(run.size());
   }
@@ -143,8 +148,9 @@ void Series::add_singly(const Course& course, std::span<const Row> rows, Remarks
   const Plan& plan = *course.plan;
   const Layout& layout = *course.layout;
   const Records& records = *course.records;
-  std::vector<Row>& run = scratch().run;
-  std::vector<std::uint32_t>& first_columns = scratch().first_columns;
+  thread_local std::vector<Row> run;
+  thread_local std::vector<std::uint32_t>
+      first_columns;  // For each row of the run, one for each term.
   const auto end_run = [&] {
     if (!run.empty()) learn(course, run, first_columns);
     run.clear();
@@ -156,6 +162,7 @@ void Series::add_singly(const Course& course, std::span<const Row> rows, Remarks
     std::optional<Rejection> refusal = timeline_.refuse(plan, time);
     if (!refusal && layout.has_categories && !identity_->design.find(layout, records, row, cells)) {
       end_run();
+      if (course.trail != nullptr) course.trail->catch_up();
       if (remarks.notice.empty()) remarks.notice = identity_->design.near_miss(plan, records, row);
       if (auto limit = identity_.edit().design.extend(plan, layout, records, row)) {
         refusal = {0, Reason::kTooManyLevels, *std::move(limit)};
@@ -175,13 +182,14 @@ void Series::add_singly(const Course& course, std::span<const Row> rows, Remarks
     }
     run.push_back(row);
     first_columns.insert(first_columns.end(), cells.begin(), cells.end());
-    if (run.size() == room_in_run(plan)) end_run();
+    if (run.size() >= room_in_run(course)) end_run();
   }
   end_run();
 }
 
 void Series::enter(const Course& course, Row row, Remarks& remarks) {
   const Plan& plan = *course.plan;
+  if (course.trail != nullptr) course.trail->catch_up();
   std::vector<WindowPanes> closed;
   const std::int64_t steps = timeline_.enter(
       plan, course.records->times.empty() ? 0 : course.records->times[row],
@@ -276,7 +284,8 @@ void Series::learn(const Course& course, std::span<const Row> rows,
                                {},
                                {},
                                {},
-                               {}});
+                               {}},
+                              course.trail);
   if (course.options->history)
     (history_ ? *history_ : history_.emplace()).edit().add(lesson, course.arrival);
   remember_lags(course, rows);
@@ -284,7 +293,7 @@ void Series::learn(const Course& course, std::span<const Row> rows,
   if (!lesson.means.empty()) scatter(lesson, rows, *course.forecasts);
 }
 
-Lesson Series::teach(const Plan& plan, const EngineOptions& options, Lesson lesson) {
+Lesson Series::teach(const Plan& plan, const EngineOptions& options, Lesson lesson, Trail* trail) {
   Scratch& room = scratch();
   if (lesson.has_predictors && !options.exact) {
     const std::size_t size = lesson.rows.size();
@@ -308,7 +317,13 @@ Lesson Series::teach(const Plan& plan, const EngineOptions& options, Lesson less
     timeline_.panes()[0].summary.edit().forecast_means(plan, lesson);
     for_pane.means = {};
   }
-  timeline_.current().add(plan, for_pane);
+  if (trail == nullptr) {
+    timeline_.current().add(plan, for_pane);
+  } else {
+    trail->add(
+        [&plan, pane = &timeline_.current(), for_pane,
+         own = std::make_shared<Scratch>(std::exchange(room, {}))] { pane->add(plan, for_pane); });
+  }
   timeline_.mark_changed();
   return lesson;
 }

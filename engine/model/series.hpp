@@ -10,6 +10,7 @@
 #include "model/backlog.hpp"
 #include "model/design.hpp"
 #include "model/history.hpp"
+#include "model/parallel.hpp"
 #include "model/records.hpp"
 #include "model/timeline.hpp"
 #include "tauline/forecaster.hpp"
@@ -31,6 +32,8 @@ struct Course {
   const Records* records;
   Forecasts* forecasts;  ///< Indexed by the batch's rows; null if not wanted.
   std::int64_t arrival = Batch::kNoTime;
+  /// If set, panes may take their records there, while the forecaster goes on.
+  Trail* trail = nullptr;
 };
 
 /// What a series has to say after taking records.
@@ -95,13 +98,14 @@ class Series {
 
  private:
   void add_singly(const Course& course, std::span<const Row> rows, Remarks& remarks);
-  [[nodiscard]] std::size_t room_in_run(const Plan& plan) const;
+  [[nodiscard]] std::size_t room_in_run(const Course& course) const;
   void enter(const Course& course, Row row, Remarks& remarks);
   void widen(const Plan& plan, std::size_t columns);
   void learn(const Course& course, std::span<const Row> rows,
              std::span<const std::uint32_t> first_columns);
   /// Forecasts the records, and adds them to the current pane. Returns the lesson, filled in.
-  Lesson teach(const Plan& plan, const EngineOptions& options, Lesson lesson);
+  Lesson teach(const Plan& plan, const EngineOptions& options, Lesson lesson,
+               Trail* trail = nullptr);
   [[nodiscard]] Rows assemble(const Course& course, std::span<const Row> rows,
                               std::span<const std::uint32_t> first_columns) const;
   void remember_lags(const Course& course, std::span<const Row> rows);

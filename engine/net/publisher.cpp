@@ -6,27 +6,36 @@
 namespace tauline::net {
 namespace {
 
-std::shared_ptr<const Publisher::Edition> edition_of(std::optional<model::Report> report,
-                                                     bool last) {
+std::shared_ptr<const Publisher::Edition> edition_of(std::optional<model::Report> report, bool last,
+                                                     bool with_bytes) {
   if (!report) return nullptr;
   report->totals.set_last(last);
-  const std::string body = formats::to_bytes(*report);
   auto edition = std::make_shared<Publisher::Edition>();
+  if (with_bytes || last) {
+    edition->bytes = formats::to_bytes(*report);
+    std::string length;
+    formats::append_varint(edition->bytes.size(), length);
+    edition->bytes.insert(0, length);
+  }
   edition->report = std::make_shared<model::Report>(*std::move(report));
-  formats::append_varint(body.size(), edition->bytes);
-  edition->bytes += body;
   return edition;
 }
 
 }  // namespace
 
-Publisher::Subscription::Subscription(Publisher& publisher)
-    : publisher_(&publisher), seen_(publisher.started_) {
+Publisher::Subscription::Subscription(Publisher& publisher, Form form)
+    : publisher_(&publisher), form_(form), seen_(publisher.started_) {
   // One that comes after the last snapshot was begun can only have that.
   if (publisher.stopping_ && seen_ > 0) --seen_;
   ++publisher.subscribers_;
+  if (form == Form::kBytes) ++publisher.wanting_bytes_;
   publisher.wanted_now_ = true;
   publisher.timer_.cancel();
+}
+
+Publisher::Subscription::~Subscription() {
+  --publisher_->subscribers_;
+  if (form_ == Form::kBytes) --publisher_->wanting_bytes_;
 }
 
 asio::awaitable<std::shared_ptr<const Publisher::Edition>> Publisher::Subscription::next() {
@@ -67,8 +76,9 @@ Task Publisher::run() {
 
 Task Publisher::publish(bool last) {
   const std::uint64_t number = ++started_;
-  station_->report([this, number, last, executor = executor_](std::optional<model::Report> report) {
-    asio::post(executor, [this, number, edition = edition_of(std::move(report), last)] {
+  station_->report([this, number, last, with_bytes = wanting_bytes_ > 0,
+                    executor = executor_](std::optional<model::Report> report) {
+    asio::post(executor, [this, number, edition = edition_of(std::move(report), last, with_bytes)] {
       newest_ = edition;
       published_ = number;
       changed_.notify();

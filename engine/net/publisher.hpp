@@ -13,24 +13,26 @@ class Publisher {
  public:
   struct Edition {
     std::shared_ptr<const model::Report> report;
-    std::string bytes;  ///< As on the snapshot socket.
+    std::string bytes;  ///< As on the snapshot socket, if a subscription wanted them.
   };
 
   /// Asks for a snapshot at once, and keeps them coming for as long as it lives.
   class Subscription {
    public:
-    explicit Subscription(Publisher& publisher);
+    enum class Form : std::uint8_t { kReport, kBytes };
+    explicit Subscription(Publisher& publisher, Form form = Form::kReport);
     Subscription(const Subscription&) = delete;
     Subscription(Subscription&&) = delete;
     Subscription& operator=(const Subscription&) = delete;
     Subscription& operator=(Subscription&&) = delete;
-    ~Subscription() { --publisher_->subscribers_; }
+    ~Subscription();
 
     /// The newest snapshot begun since the last call, skipping any between. Null after the last.
     asio::awaitable<std::shared_ptr<const Edition>> next();
 
    private:
     Publisher* publisher_;
+    Form form_;
     std::uint64_t seen_;
   };
 
@@ -49,6 +51,7 @@ class Publisher {
   asio::steady_timer timer_;
   Event changed_;
   std::size_t subscribers_ = 0;
+  std::size_t wanting_bytes_ = 0;
   std::uint64_t started_ = 0;  // Snapshots begun; the newest finished one is `published_`.
   std::uint64_t published_ = 0;
   std::shared_ptr<const Edition> newest_;

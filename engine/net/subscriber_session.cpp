@@ -8,7 +8,8 @@ namespace {
 class SubscriberSession : public Session {
  public:
   SubscriberSession(Stream connection, Publisher& publisher)
-      : Session(std::move(connection)), subscription_(publisher) {
+      : Session(std::move(connection)),
+        subscription_(publisher, Publisher::Subscription::Form::kBytes) {
     limit_unsent_bytes(socket());
   }
 

@@ -15,3 +15,8 @@ groups:
         for: 10m
         annotations:
           summary: "Records are being rejected as {{ $labels.reason }}"
+      - alert: TaulinePartitionStale
+        expr: tauline_partition_stale > 0
+        for: 1m
+        annotations:
+          summary: "Partition {{ $labels.partition }} has no worker that reports"

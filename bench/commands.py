@@ -2,10 +2,11 @@
 
 import functools
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 import workloads
-from timing import MODEL, ONE_CORE, TAULINE, Bench, Timer, command, compare, heading, output, row
+from timing import MODEL, ONE_CORE, TAULINE, Bench, Timer, command, compare, heading, output
 
 # It prints its own seconds, so that starting the interpreter is not held against the peer.
 VOWPAL_WABBIT = """
@@ -50,11 +51,12 @@ def against_peer(bench: Bench) -> None:
         "Vowpal Wabbit, its cache",
         at_its_best(rows, "--cache_file", bench.scratch / "cache"),
     )
-    for name, write, flags in [
+    spellings: list[tuple[str, Callable[..., None], list[str]]] = [
         ("with 17 digits", workloads.write_long_csv, []),
         ("from JSON Lines", workloads.write_json_lines, []),
         ("from line protocol", workloads.write_line_protocol, ["--format", "influx"]),
-    ]:
+    ]
+    for name, write, flags in spellings:
         other = bench.file(write, rows)
         share = other.stat().st_size / csv.stat().st_size
         compare(f"… {name}", replay(other, *flags), "CSV, byte for byte", replay(csv), share)

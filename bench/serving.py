@@ -171,13 +171,14 @@ def over_http(bench: Bench) -> None:
     with serving("--by", "key", "--http", ":0") as server:
         client = http.client.HTTPConnection("127.0.0.1", server.http)
 
-        def request(path: str, body: bytes | None = None) -> None:
-            client.request("POST" if body else "GET", path, body)
-            response = client.getresponse()
-            assert response.read() and response.status == 200
+        def request(path: str, bodies: list[bytes | None]) -> None:
+            for body in bodies:
+                client.request("POST" if body else "GET", path, body)
+                response = client.getresponse()
+                assert response.read() and response.status == 200
 
         def each(path: str, bodies: list[bytes | None]) -> Timer:
-            return lambda: seconds(lambda: [request(path, body) for body in bodies]) / len(bodies)
+            return lambda: seconds(lambda: request(path, bodies)) / len(bodies)
 
         def after_new_records() -> float:
             server.send(keyed)
@@ -217,12 +218,12 @@ def recovery(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     heading("Server")
-    for name, write in [
-        ("JSON Lines", workloads.write_json_lines),
-        ("protobuf", workloads.write_protobuf),
-        ("CSV", workloads.write_csv),
+    for name, file in [
+        ("JSON Lines", bench.file(workloads.write_json_lines, ROWS)),
+        ("protobuf", bench.file(workloads.write_protobuf, ROWS)),
+        ("CSV", bench.file(workloads.write_csv, ROWS)),
     ]:
-        files = [bench.file(write, ROWS)] * 5
+        files = [file] * 5
         replay = "`replay`", command(TAULINE, "replay", *files, *MODEL)
         compare(f"`send` of 5,000,000 records, {name}", send(files), *replay)
     compare(

@@ -56,9 +56,8 @@ def command(*words: object, **environment: str) -> Timer:
 
 
 def heading(title: str) -> None:
-    print(
-        f"\n### {title}\n\n| Work | tauline | Compared with | Its time | Ratio |\n|---|--:|---|--:|--:|"
-    )
+    print(f"\n### {title}\n")
+    print("| Work | tauline | Compared with | Its time | Ratio |\n|---|--:|---|--:|--:|")
 
 
 def shown(value: float) -> str:
@@ -77,6 +76,6 @@ def median(timer: Timer) -> float:
 
 
 def compare(work: str, ours: Timer, peer: str, theirs: Timer, share: float = 1) -> None:
-    """Take turns, so that a busy spell of the machine falls on both. `share` scales the peer's time."""
+    """Take turns, so that a busy spell falls on both. `share` scales the peer's time."""
     own, others = zip(*[(ours(), theirs()) for _ in range(REPEATS)])
     row(work, statistics.median(own), peer, statistics.median(others) * share)

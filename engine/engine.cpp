@@ -16,7 +16,7 @@ v1::Snapshot Moment::snapshot() const {
 }
 
 Engine::Engine(Model model, EngineOptions options)
-    : pipeline_(std::make_unique<model::Pipeline>(std::move(model), options)) {}
+    : pipeline_(std::make_unique<model::Pipeline>(std::move(model), std::move(options))) {}
 Engine::Engine(Engine&& other) noexcept = default;
 Engine& Engine::operator=(Engine&& other) noexcept = default;
 Engine::~Engine() = default;

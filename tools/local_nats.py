@@ -18,7 +18,8 @@ HOST = "127.0.0.1"
 def free_ports(count: int) -> list[int]:
     with contextlib.ExitStack() as stack:
         held = [stack.enter_context(socket.create_server((HOST, 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in held]
+        ports = [listener.getsockname()[1] for listener in held]
+    return ports
 
 
 class Brokers:

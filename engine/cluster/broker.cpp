@@ -166,12 +166,11 @@ void Broker::publish(const std::string& subject, std::string_view data,
   // The library would keep it for later, when it is out of date.
   if (natsConnection_Status(connection) != NATS_CONN_STATUS_CONNECTED)
     throw BrokerError("NATS: the connection is lost");
+  const void* const bytes = data.data();
   const int size = static_cast<int>(data.size());
-  check(reply.empty()
-            ? natsConnection_Publish(connection, subject.c_str(), data.data(),
-                                     size)  // NOLINT(*-stringview-data-usage)
-            : natsConnection_PublishRequest(connection, subject.c_str(), reply.c_str(), data.data(),
-                                            size),  // NOLINT(*-stringview-data-usage)
+  check(reply.empty() ? natsConnection_Publish(connection, subject.c_str(), bytes, size)
+                      : natsConnection_PublishRequest(connection, subject.c_str(), reply.c_str(),
+                                                      bytes, size),
         "publish to " + subject);
 }
 

@@ -86,8 +86,9 @@ class Broker {
   [[nodiscard]] std::optional<StreamState> state_of(const std::string& stream,
                                                     const std::string& filter = {}) const;
   /// Returns the message's sequence. One with the id of a recent message is not stored again.
+  // NOLINTNEXTLINE(*-nodiscard)
   std::uint64_t store(const std::string& subject, std::string_view data,
-                      const std::string& id = {}) const;  // NOLINT(*-nodiscard)
+                      const std::string& id = {}) const;
   /// From any replica.
   [[nodiscard]] Message fetch(const std::string& stream, std::uint64_t sequence) const;
   /// As the stream's leader sees it.

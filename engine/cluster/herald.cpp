@@ -39,7 +39,8 @@ Herald::Herald(const Cluster& cluster, const Keeper& keeper, Duration interval,
 
 void Herald::fill(net::LocalStation& station, v1::Bulletin& bulletin) const {
   if (!cluster_->config.spread()) {
-    const auto report = wait_for<model::Report>([&](auto handler) { station.report(handler); });
+    const auto report =
+        wait_for<model::Report>([&](const auto& handler) { station.report(handler); });
     if (report) bulletin.set_content(formats::to_bytes(*report));
   } else if (const auto held = station.hold().get()) {
     bulletin.set_content(storage::state_to_bytes(held->pipeline, {}));
@@ -91,7 +92,7 @@ void Herald::answer(const v1::Question& question, const std::string& reply) {
     v1::Answer answer;
     answer.set_partition(partition->number());
     if (question.has_dashboard()) {
-      auto found = wait_for<v1::Dashboard>([&](auto handler) {
+      auto found = wait_for<v1::Dashboard>([&](const auto& handler) {
         station->dashboard({question.dashboard().search(), question.dashboard().chosen()}, handler);
       });
       if (!found) continue;
@@ -99,7 +100,7 @@ void Herald::answer(const v1::Question& question, const std::string& reply) {
     } else {
       try {
         auto found = wait_for<v1::Predictions>(
-            [&](auto handler) { station->predict(question.predictions(), handler); });
+            [&](const auto& handler) { station->predict(question.predictions(), handler); });
         if (!found) continue;
         *answer.mutable_predictions() = *std::move(found);
       } catch (const InputError&) {

@@ -20,9 +20,9 @@ std::optional<std::uint64_t> append(jsCtx* jet_stream, const std::string& subjec
                                     std::string_view data, jsPubOptions options) {
   Owned<jsPubAck, jsPubAck_Destroy> acknowledgement;
   jsErrCode code{};
-  const natsStatus status = js_Publish(acknowledgement.out(), jet_stream, subject.c_str(),
-                                       data.data(), static_cast<int>(data.size()), &options,
-                                       &code);  // NOLINT(*-stringview-data-usage)
+  const void* const bytes = data.data();
+  const natsStatus status = js_Publish(acknowledgement.out(), jet_stream, subject.c_str(), bytes,
+                                       static_cast<int>(data.size()), &options, &code);
   if (code == JSStreamWrongLastSequenceErr) return std::nullopt;
   check(status, "store in " + subject, code);
   return acknowledgement->Sequence;

@@ -49,11 +49,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tauline {
 namespace detail {
+namespace {
 
 HWY_EXPORT(score_kernel);
 
-static auto best_score_kernel() { return &HWY_DYNAMIC_DISPATCH(score_kernel); }
+auto best_score_kernel() { return &HWY_DYNAMIC_DISPATCH(score_kernel); }
 
+}  // namespace
 }  // namespace detail
 
 void ForecastScore::add(const Rows& rows, std::span<const double> taus,

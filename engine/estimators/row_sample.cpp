@@ -31,8 +31,8 @@ void keep_only(std::span<const std::size_t> kept, std::vector<Value>& values) {
 RowSample::Held::Held(const RowSample& sample) : rows_(nullptr, 0, 0, 0, {}) {
   const std::size_t size = sample.size();
   const std::size_t predictors = sample.predictors_;
-  values_ = std::make_unique_for_overwrite<double[]>(((predictors + 1) * size) +
-                                                     sample.weights_.size());  // NOLINT(*-c-arrays)
+  const std::size_t count = ((predictors + 1) * size) + sample.weights_.size();
+  values_ = std::make_unique_for_overwrite<double[]>(count);  // NOLINT(*-c-arrays)
   sample.values_.copy_columns(values_.get(), size);
   double* const y = values_.get() + (predictors * size);
   std::ranges::copy(sample.weights_, y + size);

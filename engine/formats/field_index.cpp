@@ -41,7 +41,7 @@ HWY_INLINE std::uint32_t ones(std::uint64_t bits) {
 std::size_t breaks_kernel(std::string_view text) {
   std::size_t count = 0;
   for (; text.size() >= kBlock; text.remove_prefix(kBlock))
-    count += ones(places_of('\n', text.data()));
+    count += ones(places_of('\n', text.data()));  // NOLINT(*-stringview-data-usage)
   return count + static_cast<std::size_t>(std::ranges::count(text, '\n'));
 }
 

@@ -234,6 +234,7 @@ class Pipeline::Intake {
 
   void teach_pieces(std::span<const Row> places) {
     std::vector<Records::Part> parts;
+    parts.reserve(waiting_.size());
     for (const Piece* piece : waiting_)
       parts.push_back({&*piece->records, piece->routed, piece->places});
     Forecasts forecasts;

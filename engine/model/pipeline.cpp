@@ -19,7 +19,9 @@ std::int64_t sweep_at(const Plan& plan, std::int64_t time) {
 }  // namespace
 
 Pipeline::Pipeline(Model model, EngineOptions options)
-    : plan_(std::make_shared<Plan>(std::move(model))), options_(options), types_(*plan_) {
+    : plan_(std::make_shared<Plan>(std::move(model))),
+      options_(std::move(options)),
+      types_(*plan_) {
   update_layout();
 }
 

@@ -92,7 +92,7 @@ StoredState read_blocks(BlockReader reader, EngineOptions options) {
   v1::StateHeader header;
   read_block(reader, header);
   options.strict = options.strict || header.strict();
-  Engine engine(restored(header.model()), options);
+  Engine engine(restored(header.model()), std::move(options));
   load_fields(header.engine(), engine.pipeline());
   v1::Fields fields;
   for (std::uint64_t i = 0; i < header.series(); ++i) {
@@ -155,7 +155,7 @@ void save(const Engine& engine, const std::filesystem::path& path) {
 
 Engine load(const std::filesystem::path& path, EngineOptions options) {
   Engine engine = storage::read_state(path, options).engine;
-  engine.pipeline().configure_like(model::Pipeline(engine.model(), options));
+  engine.pipeline().configure_like(model::Pipeline(engine.model(), std::move(options)));
   return engine;
 }
 

@@ -31,14 +31,12 @@ from selenium.webdriver.common.by import By
 def test_untidy_text_and_batches_give_the_result_of_a_replay(brokers, worker, schema, tmp_path):
     rng = random.Random(0)
     odd = ['"two\nlines";a;1;1;1', "", "1;2", '"open;a;1;1;1', "x;a;NA;1;1", ";;;;", "x;;1;1;1"]
-    rows = [
-        rng.choice(odd)
-        if rng.random() < 0.002
-        else f"x;{rng.choice('abcdé')};{rng.randrange(9)},5;{rng.randrange(3)};{rng.random():.4f}".replace(
-            ".", ","
-        )
-        for _ in range(60_000)
-    ]
+
+    def ordinary():
+        cells = f"x;{rng.choice('abcdé')};{rng.randrange(9)},5;{rng.randrange(3)}"
+        return f"{cells};{rng.random():.4f}".replace(".", ",")
+
+    rows = [rng.choice(odd) if rng.random() < 0.002 else ordinary() for _ in range(60_000)]
     files = [tmp_path / name for name in ("in.csv", "in.jsonl", "in.bin")]
     files[0].write_text("A title\n\nnote;site;load;zone;ms\r\n" + "\r\n".join(rows))
     files[1].write_text(
@@ -217,7 +215,8 @@ def test_flags_that_disagree_with_the_cluster_are_refused(brokers, worker, tmp_p
 
 def test_passwords_and_tls_guard_the_broker(serve, tmp_path):
     (cert, key), (stranger, _) = certificate(tmp_path, "own"), certificate(tmp_path, "other")
-    settings = f'authorization {{ user: u, password: s3cret }}\ntls {{ cert_file: "{cert}", key_file: "{key}", ca_file: "{cert}", verify: true }}'
+    settings = f"""authorization {{ user: u, password: s3cret }}
+        tls {{ cert_file: "{cert}", key_file: "{key}", ca_file: "{cert}", verify: true }}"""
     source, secret = simulated(tmp_path / "in.csv", 100), tmp_path / "secret"
     secret.write_text("u:s3cret\n")
     with Brokers(tmp_path, 1, settings).running() as brokers:
@@ -274,10 +273,14 @@ def test_a_creds_file_opens_a_broker_that_has_an_operator(serve, tmp_path):
         system[1]: jwt(operator, system, {"type": "account", "limits": unlimited | {"conn": -1}}),
         account[1]: jwt(operator, account, {"type": "account", "limits": limits}),
     }
-    settings = f'operator: "{jwt(operator, operator, {"type": "operator"})}"\nsystem_account: {system[1]}\nresolver: MEMORY\nresolver_preload: {json.dumps(accounts, indent=1)}'
+    settings = f"""operator: "{jwt(operator, operator, {"type": "operator"})}"
+        system_account: {system[1]}
+        resolver: MEMORY
+        resolver_preload: {json.dumps(accounts, indent=1)}"""
     creds, seed = tmp_path / "user.creds", nkey(bytes([0x95, 0]), bytes(user[0]))
     creds.write_text(
-        f"-----BEGIN NATS USER JWT-----\n{jwt(account, user, {'type': 'user'} | unlimited)}\n------END NATS USER JWT------\n\n"
+        f"-----BEGIN NATS USER JWT-----\n{jwt(account, user, {'type': 'user'} | unlimited)}\n"
+        "------END NATS USER JWT------\n\n"
         f"-----BEGIN USER NKEY SEED-----\n{seed}\n------END USER NKEY SEED------\n"
     )
     source = simulated(tmp_path / "in.csv", 100)

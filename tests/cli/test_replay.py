@@ -284,7 +284,8 @@ def test_each_10000_keys_of_100_records_take_under_a_tenth_of_2_gigabytes():
     def peak(keys):
         names = ",".join(f"x{j}" for j in range(10))
         producer = (
-            f'print "key,y,{names}"; for (i = 0; i < {100 * keys}; i++) {{ printf "%d", i % {keys}; '
+            f'print "key,y,{names}"; for (i = 0; i < {100 * keys}; i++) {{ '
+            f'printf "%d", i % {keys}; '
             'for (j = 0; j < 11; j++) printf ",%d", 1000 * rand(); print "" }'
         )
         return peak_megabytes(producer, "replay", "-", "--y", "y", "--x", names, "--by", "key")

@@ -54,7 +54,7 @@ inline Result feed(Engine& engine, std::string_view text, Dice* dice = nullptr,
 }
 
 inline v1::Snapshot snapshot_of(const Model& model, std::string_view text,
-                                EngineOptions options = {}) {
+                                const EngineOptions& options = {}) {
   Engine engine(model, options);
   feed(engine, text);
   return engine.snapshot();

@@ -57,7 +57,8 @@ def read_delimited(stream: BinaryIO) -> bytes:
         shift += 7
         if byte[0] < 0x80:
             break
-    return stream.read(size)
+    message = stream.read(size)
+    return message if len(message) == size else b""
 
 
 @contextlib.contextmanager

@@ -22,6 +22,11 @@ std::string name_of(const Plan& plan, const Layout& layout, std::size_t term,
   return text;
 }
 
+/// Most levels differ in length or in their last byte, which spares a call.
+bool same_level(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && (a.empty() || a.back() == b.back()) && a == b;
+}
+
 }  // namespace
 
 Layout::Layout(const Plan& plan, const std::vector<bool>& is_category) : categories(is_category) {
@@ -54,10 +59,10 @@ const Design::Cell* Design::cell_of(const Layout& layout, std::size_t term, auto
   if (cells_.empty()) return nullptr;
   const std::vector<Layout::Category>& categories = layout.terms[term].categories;
   const auto found = std::ranges::find_if(cells_[term], [&](const Cell& cell) {
-    return std::ranges::equal(categories, cell.levels,
-                              [&](const auto& category, std::size_t level) {
-                                return levels_[category.factor][level] == level_of(category.factor);
-                              });
+    return std::ranges::equal(
+        categories, cell.levels, [&](const auto& category, std::size_t level) {
+          return same_level(levels_[category.factor][level], level_of(category.factor));
+        });
   });
   return found == cells_[term].end() ? nullptr : &*found;
 }

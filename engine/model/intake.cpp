@@ -345,7 +345,8 @@ bool Pipeline::trails() const {
 std::size_t Pipeline::appetite() const {
   // Under --strict a bad record must stop the batches after it.
   if (options_.strict) return 0;
-  if (series_.size() < 2) return trails() ? kValuesForTrail : 0;
+  if (series_.size() < 2)
+    return trails() || (options_.forecasts && options_.threads > 1) ? kValuesForTrail : 0;
   const std::size_t rows =
       std::max(kRowsPerKey * series_.size(), kRowsPerThread * (options_.threads - 1));
   return std::min(rows * plan_->inputs.size(), kMostValues);

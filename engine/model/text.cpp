@@ -34,8 +34,9 @@ bool is_utf8(std::string_view text) {
 bool means_missing(std::string_view text) {
   constexpr std::array<std::string_view, 9> kSpellings = {"",    "NA", "N/A", "#N/A", "null",
                                                           "\\N", "-",  "?",   "."};
-  return std::ranges::any_of(
-      kSpellings, [text](std::string_view spelling) { return same_ignoring_case(text, spelling); });
+  return std::ranges::any_of(kSpellings, [text](std::string_view spelling) {
+    return text.size() == spelling.size() && same_ignoring_case(text, spelling);
+  });
 }
 
 std::string printable(std::string_view text) {

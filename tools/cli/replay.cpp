@@ -9,6 +9,7 @@
 #include "formats/json.hpp"
 #include "formats/rejection_log.hpp"
 #include "formats/splitter.hpp"
+#include "model/parallel.hpp"
 #include "net/page.hpp"
 #include "sources/read_ahead.hpp"
 #include "storage/state_file.hpp"
@@ -55,7 +56,12 @@ class Replay {
     reading_.each_file([this](const std::string& name, std::unique_ptr<sources::Source> source) {
       sources::ReadAhead batches(std::move(source), engine_.inputs(), arguments_->engine.threads,
                                  Reading::control());
-      while (take(name, batches.next(engine_.pipeline().appetite()))) {
+      try {
+        while (take(name, batches.next(engine_.pipeline().appetite()))) {
+        }
+      } catch (...) {
+        writing_.catch_up();  // What was forecast before the fault is kept.
+        throw;
       }
     });
     rejections_.flush();
@@ -71,20 +77,30 @@ class Replay {
   }
 
  private:
-  bool take(const std::string& name, const std::vector<std::unique_ptr<sources::Decoded>>& frames) {
+  struct Taken {
+    std::vector<std::unique_ptr<sources::Decoded>> frames;
+    std::vector<Outcome> outcomes;
+  };
+
+  bool take(const std::string& name, std::vector<std::unique_ptr<sources::Decoded>> frames) {
     std::vector<const Batch*> batches;
     batches.reserve(frames.size());
     for (const auto& decoded : frames) batches.push_back(&decoded->batch);
-    const std::vector<Outcome> outcomes = engine_.pipeline().add(batches);
-    for (std::size_t i = 0; i < batches.size(); ++i) tell(name, *batches[i], outcomes[i]);
-    return !frames.empty();
+    const auto taken =
+        std::make_shared<const Taken>(Taken{std::move(frames), engine_.pipeline().add(batches)});
+    writing_.catch_up();
+    if (engine_.pipeline().options().forecasts && !batches.empty()) {
+      const auto write = [this, taken] { write_forecasts(*taken); };
+      arguments_->engine.threads > 1 ? writing_.add(write) : write();
+    }
+    for (const Outcome& outcome : taken->outcomes) tell(name, outcome);
+    return !batches.empty();
   }
 
-  void tell(const std::string& name, const Batch& batch, const Outcome& outcome) {
+  void tell(const std::string& name, const Outcome& outcome) {
     accepted_ += outcome.accepted;
     rejected_ += outcome.rejections.size();
     if (!outcome.notice.empty()) spdlog::warn("{}", outcome.notice);
-    if (!outcome.forecasts.rows.empty()) write_forecasts(batch, outcome.forecasts);
     for (const Rejection& rejection : outcome.rejections) {
       if (arguments_->engine.strict) throw std::runtime_error(formats::describe(name, rejection));
       rejections_.report(name, rejection);
@@ -108,7 +124,13 @@ class Replay {
     storage::File(arguments_->report, O_WRONLY | O_CREAT | O_TRUNC).write(page);
   }
 
+  void write_forecasts(const Taken& taken) {
+    for (std::size_t i = 0; i < taken.frames.size(); ++i)
+      write_forecasts(taken.frames[i]->batch, taken.outcomes[i].forecasts);
+  }
+
   void write_forecasts(const Batch& batch, const Forecasts& forecasts) {
+    if (forecasts.rows.empty()) return;
     const model::Plan& plan = engine_.pipeline().plan();
     rows_.clear();
     // Opened only now, so that a run which fails at once leaves an older file whole.
@@ -131,6 +153,7 @@ class Replay {
   std::string rows_;
   std::uint64_t accepted_ = 0;
   std::uint64_t rejected_ = 0;
+  model::Trail writing_;  // Spelling the forecasts takes as long as making them.
 };
 
 }  // namespace

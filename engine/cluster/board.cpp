@@ -66,12 +66,12 @@ void Board::pin(v1::Bulletin bulletin) {
     return post(cluster_->broker, cluster_->names.questions(), question);
   }
   const std::unique_ptr<std::string> spent(bulletin.release_content());
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   notices_[number] = {std::move(bulletin), std::move(content), SteadyClock::now()};
 }
 
 std::vector<Board::Notice> Board::notices() const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return notices_;
 }
 

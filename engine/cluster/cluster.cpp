@@ -38,6 +38,27 @@ bool read_config(Cluster& cluster) {
   return true;
 }
 
+/// Gives a first worker that was started at about the same time the chance to finish.
+void await_founding(Cluster& cluster, Duration patience) {
+  const auto is_founded = [&cluster] { return read_config(cluster); };
+  const auto has_begun = [&cluster] {
+    return cluster.broker.state_of(cluster.names.checkpoint_stream()).has_value();
+  };
+  std::optional<SteadyClock::time_point> first_answer;
+  while (!with_patience(patience, is_founded)) {
+    if (!first_answer) first_answer = SteadyClock::now();
+    const Duration wait =
+        with_patience(patience, has_begun) ? kElectionPatience : kFoundingPatience;
+    if (SteadyClock::now() - *first_answer >= std::min(patience, wait)) {
+      throw InputError(
+          fmt::format("there is no cluster '{}' yet; start a worker first, with `tauline serve "
+                      "--nats URL --y COL`",
+                      cluster.names.cluster()));
+    }
+    std::this_thread::sleep_for(kRetryPause);
+  }
+}
+
 void found(Cluster& cluster, const ClusterOptions& options, const Model& model,
            const v1::Dialect& dialect) {
   v1::ClusterConfig config;
@@ -99,22 +120,16 @@ Model Cluster::model() const { return storage::restored(config.model()); }
 
 Cluster Cluster::find(const ClusterOptions& options, Duration patience) {
   Cluster cluster = connect(options, patience);
-  const auto deadline = SteadyClock::now() + std::min<Duration>(patience, kFoundingPatience);
-  while (!with_patience(patience, [&cluster] { return read_config(cluster); })) {
-    if (SteadyClock::now() >= deadline) {
-      throw InputError(fmt::format(
-          "there is no cluster '{}' yet; start a worker first, with `tauline serve --nats`",
-          cluster.names.cluster()));
-    }
-    std::this_thread::sleep_for(kRetryPause);
-  }
+  await_founding(cluster, patience);
   return cluster;
 }
 
 Cluster Cluster::join(const ClusterOptions& options, const Model& model,
                       const v1::Dialect& dialect) {
-  if (model != Model()) static_cast<void>(model::Plan(model));  // Bad flags need no broker to tell.
+  const bool has_model = model != Model();
+  if (has_model) static_cast<void>(model::Plan(model));  // Bad flags need no broker to tell.
   Cluster cluster = connect(options, kConnectPatience);
+  if (!has_model) await_founding(cluster, kElectionPatience);
   with_patience(kElectionPatience, [&] {
     if (!read_config(cluster)) found(cluster, options, model, dialect);
   });

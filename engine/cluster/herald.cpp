@@ -68,7 +68,7 @@ Duration Herald::announce() {
     bulletin.set_valid_for((interval_ + (4 * round) + kGrace).count());
     bulletin.set_version(std::hash<std::string>()(bulletin.content()));
     {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       if (std::exchange(sent_[bulletin.status().number()], bulletin.version()) ==
           bulletin.version())
         bulletin.clear_content();
@@ -85,7 +85,7 @@ void Herald::answer(const v1::Question& question, const std::string& reply) {
     const std::shared_ptr<net::LocalStation> station = partition->station();
     if (!station || std::ranges::count(question.partitions(), partition->number()) == 0) continue;
     if (question.content()) {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       sent_.erase(partition->number());
     }
     if (reply.empty()) continue;

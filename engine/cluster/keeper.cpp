@@ -56,7 +56,7 @@ Keeper::~Keeper() {
 }
 
 std::vector<std::shared_ptr<Partition>> Keeper::held() const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto partitions = std::views::values(held_);
   return {partitions.begin(), partitions.end()};
 }
@@ -118,7 +118,7 @@ void Keeper::let_go(const std::vector<Lease>& leases, std::size_t share) {
   std::size_t kept = 0;
   for (const std::shared_ptr<Partition>& partition : held()) {
     if (partition->ended()) {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       held_.erase(partition->number());
     } else if (leases[partition->number()].record().epoch() > partition->epoch()) {
       partition->abandon();
@@ -144,7 +144,7 @@ void Keeper::take_up(std::vector<Lease>& leases, const std::vector<std::string>&
     options.engine.threads = (options.engine.threads + share - 1) / share;
     auto partition = std::make_shared<Partition>(*cluster_, std::move(options), lease, failed_);
     taken.push_back(number);
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     held_[number] = std::move(partition);
   }
   std::ranges::sort(taken);

@@ -32,7 +32,7 @@ Partition::Partition(const Cluster& cluster, net::StationOptions options, Lease 
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 std::shared_ptr<net::LocalStation> Partition::station() const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return station_;
 }
 
@@ -42,7 +42,7 @@ v1::Bulletin Partition::bulletin() const {
   v1::Partition& status = *bulletin.mutable_status();
   status.set_number(number_);
   status.set_worker(worker_);
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   bulletin.set_stream_created(progress_.stream_created());
   status.set_stale(heard_ < SteadyClock::now() - kOutOfTouch);
   status.set_sequence(progress_.sequence());
@@ -90,7 +90,7 @@ void Partition::start() {
   reader_.emplace(*cluster_, *broker_, number_, lease_.record().progress(),
                   [this](std::uint64_t first, std::uint64_t last) { note_loss(first, last); });
   save_after_ = SteadyClock::now() + kBetweenCheckpoints;
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   station_ = std::move(station);
 }
 
@@ -132,12 +132,12 @@ void Partition::deliver(const Message& message) {
     const auto answered = [this, bytes, feed, spoiled](const v1::Reply& reply) {
       if (!reply.error().empty() && !std::exchange(*spoiled, true))
         note_unreadable(feed->name, reply.error());
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       queued_bytes_ -= bytes;
       drained_.notify_one();
     };
     {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       queued_bytes_ += bytes;
     }
     // The broker's clock gives every worker the same time for a record.
@@ -146,7 +146,7 @@ void Partition::deliver(const Message& message) {
 }
 
 void Partition::note_unreadable(const std::string& name, const std::string& why) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   progress_.set_unreadable_messages(progress_.unreadable_messages() + 1);
   if (std::has_single_bit(progress_.unreadable_messages())) {
     spdlog::error("{}: passed over, as have been {} in all: {}", name,
@@ -167,7 +167,7 @@ void Partition::note_loss(std::uint64_t first, std::uint64_t last) {
         "RECORDS LOST: messages {} to {} were removed from the stream {} before they were applied",
         first, last, stream);
   }
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   progress_.set_lost_messages(progress_.lost_messages() + last - first + 1);
 }
 

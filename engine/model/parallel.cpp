@@ -32,7 +32,7 @@ class Job {
         }
       }
     }
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (failure) failure_ = std::move(failure);
     done_ += done;
     if (done_ == count_) finished_.notify_one();
@@ -85,7 +85,7 @@ void parallel_for(std::size_t count, std::size_t threads,
 
 struct Trail::Queue {
   void run() {
-    const std::lock_guard turn(running);
+    const std::scoped_lock turn(running);
     std::unique_lock lock(mutex);
     for (; !tasks.empty() && !failure; lock.lock()) {
       const std::function<void()> task = std::move(tasks.front());
@@ -122,7 +122,7 @@ void Trail::add(std::function<void()> task) {
 
 void Trail::catch_up() {
   queue_->run();
-  const std::lock_guard turn(queue_->running);
+  const std::scoped_lock turn(queue_->running);
   if (queue_->failure) std::rethrow_exception(queue_->failure);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 
 #include "model/durations.hpp"
 #include "model/text.hpp"
@@ -44,14 +45,14 @@ void check_time_flags(Model& model) {
   require((model.window % model.every).count() == 0,
           fmt::format("--every: {} does not divide the window of {}", format_duration(model.every),
                       format_duration(model.window)));
-  require(static_cast<std::size_t>(model.window / model.every) <= kMaxStepsInWindow,
+  require(std::cmp_less_equal(model.window / model.every, kMaxStepsInWindow),
           fmt::format("--every: a window may have at most {} steps", kMaxStepsInWindow));
   if (model.lateness.count() < 0) {
     // Arrival time never runs backwards.
     model.lateness =
         model.time.empty() ? Duration() : std::min<Duration>(model.every, std::chrono::minutes(1));
   }
-  require(static_cast<std::size_t>(model.lateness / model.every) <= kMaxStepsInWindow,
+  require(std::cmp_less_equal(model.lateness / model.every, kMaxStepsInWindow),
           fmt::format("--lateness: the allowance may be at most {} steps", kMaxStepsInWindow));
   require(model.expire.count() == 0 || model.expire >= model.window + model.lateness,
           "--expire: a key must outlive its window and the allowance for late records");

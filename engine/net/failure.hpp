@@ -33,13 +33,13 @@ class Failure {
   }
 
   void rethrow() {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
   void note(const std::exception_ptr& failure) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (!failure_) failed_(failure_ = failure);
   }
 

@@ -34,14 +34,14 @@ std::uint64_t Inbox::push(Station::Delivery delivery) {
   } else {
     model::run_in_background([letter, inputs = inputs_] { decode(*letter, *inputs); });
   }
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   bytes_ += letter->bytes;
   letters_.push_back(letter);
   return pushed_++;
 }
 
 std::shared_ptr<Inbox::Letter> Inbox::pop() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (letters_.empty()) return nullptr;
   std::shared_ptr<Letter> letter = std::move(letters_.front());
   letters_.pop_front();
@@ -50,7 +50,7 @@ std::shared_ptr<Inbox::Letter> Inbox::pop() {
 }
 
 std::shared_ptr<Inbox::Letter> Inbox::first_unclaimed() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto found =
       std::ranges::find_if(letters_, [](const auto& letter) { return !letter->claimed.test(); });
   return found == letters_.end() ? nullptr : *found;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <thread>
+#include <utility>
 
 #include "formats/limits.hpp"
 #include "formats/splitter.hpp"
@@ -76,7 +77,7 @@ class FileSource : public Source {
       return false;
     }
     if (named.st_ino == held.st_ino && named.st_dev == held.st_dev) {
-      return static_cast<std::uint64_t>(held.st_size) < offset_;
+      return std::cmp_less(held.st_size, offset_);
     }
     return named.st_size > 0 && ++quiet_looks_ > kQuietLooksBeforeMovingOn;
   }

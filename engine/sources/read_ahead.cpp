@@ -24,7 +24,7 @@ ReadAhead::ReadAhead(std::unique_ptr<Source> source, std::span<const Input> inpu
 }
 
 ReadAhead::~ReadAhead() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   // A worker may be waiting for input that never comes.
   if (!std::exchange(ended_, true)) control_->stop = true;
   changed_.notify_all();

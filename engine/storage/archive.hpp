@@ -107,7 +107,7 @@ class Loader : public Archive<Loader> {
     if (!holds) throw InputError("the stored fields do not fit this format version");
   }
   template <class List>
-  static const typename List::value_type& take(const List& list, int& next) {
+  static const List::value_type& take(const List& list, int& next) {
     require(next < list.size());
     return list[next++];
   }

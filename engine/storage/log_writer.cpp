@@ -30,7 +30,7 @@ void LogWriter::start_segment() {
   sync_folder_of(path);
   auto segment = std::make_shared<const File>(path, O_WRONLY | O_APPEND);
   size_ = segment->size();
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   segment_ = std::move(segment);
 }
 
@@ -45,13 +45,13 @@ std::size_t LogWriter::append(const v1::Frame& frame) {
     throw;
   }
   size_ += bytes_.size();
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   ++position_;
   return bytes_.size();
 }
 
 std::uint64_t LogWriter::sync() {
-  const std::lock_guard syncing(sync_mutex_);
+  const std::scoped_lock syncing(sync_mutex_);
   // After a failed sync the kernel may have dropped the pages, and a second one would succeed.
   if (failure_) std::rethrow_exception(failure_);
   std::unique_lock lock(mutex_);

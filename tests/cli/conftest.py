@@ -1,6 +1,7 @@
 """Fixtures that run the real binary, on files and loopback sockets of their own."""
 
 import importlib
+import itertools
 import os
 import shutil
 import subprocess
@@ -25,10 +26,10 @@ QUIET = [
 @pytest.fixture
 def serve(tmp_path):
     """Start servers; each must still be able to stop cleanly at the end."""
-    servers = []
+    servers, numbers = [], itertools.count()
 
     def start(*flags, **options):
-        servers.append(Server(tmp_path / f"server{len(servers)}.log", flags, **options))
+        servers.append(Server(tmp_path / f"server{next(numbers)}.log", flags, **options))
         return servers[-1]
 
     yield start

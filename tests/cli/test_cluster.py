@@ -8,6 +8,7 @@ import random
 import subprocess
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import (
@@ -201,7 +202,6 @@ def test_flags_that_disagree_with_the_cluster_are_refused(brokers, worker, tmp_p
         (("--partitions", 3), "has --partitions 2"),
         (("--spread",), "has no --spread"),
         (("--cluster", "a.b"), "letters, digits or _"),
-        (("--cluster", "new"), "--y"),
         (("--state", tmp_path), "excludes"),
     ]:
         assert cause in run("serve", *nats, *flags, status=2).stderr
@@ -211,6 +211,21 @@ def test_flags_that_disagree_with_the_cluster_are_refused(brokers, worker, tmp_p
     )
     source.write_text("ms,load,endpoint,note\n1,1,a," + "x" * 1_048_000 + "\n")
     assert "max_payload" in run("send", source, *nats, status=1).stderr
+
+
+def test_senders_and_workers_wait_for_a_cluster_that_is_being_founded(brokers, worker, tmp_path):
+    source = simulated(tmp_path / "in.csv", 10)
+    stream = {"name": "tauline-default-checkpoints", "subjects": ["tauline.default.checkpoints.*"]}
+    begin = json.dumps(stream | {"num_replicas": 3, "allow_direct": True}).encode()
+    assert "--y" in run("serve", "--nats", brokers.urls, status=1).stderr
+    assert "error" not in brokers.request(f"$JS.API.STREAM.CREATE.{stream['name']}", begin)
+    with ThreadPoolExecutor() as early:
+        sender = early.submit(run, "send", source, "--nats", brokers.urls)
+        follower = early.submit(worker)
+        time.sleep(6)  # Longer than they wait for a founder that has not begun.
+        worker(*MODEL, "--partitions", 2)
+        sender.result()
+        assert follower.result().wait_until_accepted(10)["accepted"] == "10"
 
 
 def test_passwords_and_tls_guard_the_broker(serve, tmp_path):

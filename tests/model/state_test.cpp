@@ -173,7 +173,7 @@ TEST(Merge, AlignsCategoriesThatCameInAnotherOrder) {
     return lines("", 120, [&](std::size_t i) {
       const std::string kind = kinds[i % kinds.size()];
       const double x = dice.normal();
-      const bool north = (i / 3 + kinds.size()) % 2 == 0;
+      const bool north = ((i / 3) + kinds.size()) % 2 == 0;
       return fmt::format("{},{},{},{}", (x * kind[0]) + (north ? kind[0] : 0) + dice.normal(), x,
                          kind, north ? "n" : "s");
     });

@@ -42,10 +42,10 @@ TEST(Windows, CountRecordsPastTheAllowanceAsLate) {
   Model model = windowed();
   model.lateness = 5s;
   Engine engine(model);
-  const auto windows =
-      windows_of(engine, lines("t,y", 103, [](std::size_t i) {
-                   return fmt::format("{},1", kStart + std::int64_t(i == 62 || i == 102 ? 3 : i));
-                 }));
+  const auto windows = windows_of(
+      engine, lines("t,y", 103, [](std::size_t i) {
+        return fmt::format("{},1", kStart + static_cast<std::int64_t>(i == 62 || i == 102 ? 3 : i));
+      }));
   EXPECT_THAT(counts_of(windows), ElementsAre(61, 41));
   EXPECT_EQ(engine.snapshot().rejected_by_reason().at("late"), 1);
 }
@@ -73,7 +73,7 @@ TEST(Windows, FollowARealJumpWithoutMillionsOfEmptyOnes) {
   Engine engine(windowed());
   const auto windows =
       windows_of(engine, lines("t,y", 40, [](std::size_t i) {
-                   return fmt::format("{},1", (i < 20 ? 0 : kStart) + std::int64_t(i));
+                   return fmt::format("{},1", (i < 20 ? 0 : kStart) + static_cast<std::int64_t>(i));
                  }));
   // The empty one was still open to late records.
   EXPECT_THAT(counts_of(windows), ElementsAre(20, 0, 20));

@@ -11,15 +11,14 @@ def partitions(worker):
     return worker.snapshot()["partitions"]
 
 
-def holders(worker):
-    return {partition["worker"] for partition in partitions(worker) if not partition["stale"]}
-
-
 def settled(worker, count):
     """Wait until so many workers report on all partitions."""
-    wait_for(
-        lambda: not any(p["stale"] for p in partitions(worker)) and len(holders(worker)) == count
-    )
+
+    def is_settled():
+        found = partitions(worker)
+        return not any(p["stale"] for p in found) and len({p["worker"] for p in found}) == count
+
+    wait_for(is_settled)
 
 
 def test_series_equal_a_replay_through_a_kill_a_pause_a_join_and_a_lost_leader(

@@ -253,6 +253,17 @@ def test_passwords_and_tls_guard_the_broker(serve, tmp_path):
         assert node.stop() == 0 and "s3cret" not in node.log()
 
 
+def test_a_busy_cluster_over_tls_equals_a_replay(serve, tmp_path):
+    cert, key = certificate(tmp_path, "own")
+    files = [simulated(tmp_path / "in.csv", 50_000, keys=40)] * 20
+    with Brokers(tmp_path, 3, f'tls {{ cert_file: "{cert}", key_file: "{key}" }}').running() as tls:
+        nats = ("--nats", tls.urls, "--nats-ca", cert)
+        node = serve(*MODEL, *nats, "--partitions", 4, "--interval", "100ms")
+        run("send", *files, *nats)
+        assert node.wait_until_accepted(1_000_000)["series"] == series("replay", *files, *MODEL)
+        assert node.stop() == 0
+
+
 def nkey(*parts):
     body = b"".join(parts)
     return (

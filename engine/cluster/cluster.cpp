@@ -63,7 +63,7 @@ void found(Cluster& cluster, const ClusterOptions& options, const Model& model,
            const v1::Dialect& dialect) {
   v1::ClusterConfig config;
   config.set_format(storage::kFormatVersion);
-  *config.mutable_model() = storage::stored(model::Plan(model).model);
+  *config.mutable_model() = storage::stored(model);
   *config.mutable_dialect() = dialect;
   config.set_partitions(options.partitions.value_or(kDefaultPartitions));
   config.set_spread(options.spread);
@@ -91,7 +91,8 @@ void found(Cluster& cluster, const ClusterOptions& options, const Model& model,
   if (!read_config(cluster)) throw BrokerError("NATS: the bucket is not ready");
 }
 
-void require_agreement(const Cluster& cluster, const ClusterOptions& options, const Model& model) {
+void require_agreement(const Cluster& cluster, const ClusterOptions& options,
+                       const std::optional<Model>& own) {
   const v1::ClusterConfig& config = cluster.config;
   const auto refuse = [&](const std::string& what) {
     throw std::invalid_argument(
@@ -105,13 +106,12 @@ void require_agreement(const Cluster& cluster, const ClusterOptions& options, co
   if (options.backlog.value_or(config.backlog()) != config.backlog())
     refuse(fmt::format("--backlog {}", config.backlog()));
   if (options.spread && !config.spread()) refuse("no --spread");
-  if (model == Model()) return;
-  const Model own = model::Plan(model).model;
-  if (const std::string found = model::difference(cluster.model(), own); !found.empty())
+  if (!own) return;
+  const Model shared = cluster.model();
+  if (const std::string found = model::difference(shared, *own); !found.empty())
     refuse("another model: " + found);
   // Every worker must turn the same keys away.
-  if (own.max_keys != cluster.model().max_keys)
-    refuse(fmt::format("--max-keys {}", cluster.model().max_keys));
+  if (own->max_keys != shared.max_keys) refuse(fmt::format("--max-keys {}", shared.max_keys));
 }
 
 }  // namespace
@@ -126,14 +126,17 @@ Cluster Cluster::find(const ClusterOptions& options, Duration patience) {
 
 Cluster Cluster::join(const ClusterOptions& options, const Model& model,
                       const v1::Dialect& dialect) {
-  const bool has_model = model != Model();
-  if (has_model) static_cast<void>(model::Plan(model));  // Bad flags need no broker to tell.
+  std::optional<Model> own;
+  if (model != Model()) own = model::Plan(model).model;  // Bad flags need no broker to tell.
   Cluster cluster = connect(options, kConnectPatience);
-  if (!has_model) await_founding(cluster, kElectionPatience);
-  with_patience(kElectionPatience, [&] {
-    if (!read_config(cluster)) found(cluster, options, model, dialect);
-  });
-  require_agreement(cluster, options, model);
+  if (own) {
+    with_patience(kElectionPatience, [&] {
+      if (!read_config(cluster)) found(cluster, options, *own, dialect);
+    });
+  } else {
+    await_founding(cluster, kElectionPatience);
+  }
+  require_agreement(cluster, options, own);
   return cluster;
 }
 

@@ -3,7 +3,7 @@ add_library(tauline_estimators STATIC ${estimator_sources})
 add_library(tauline::estimators ALIAS tauline_estimators)
 set_target_properties(tauline_estimators PROPERTIES EXPORT_NAME estimators)
 tauline_configure(tauline_estimators)
-target_compile_features(tauline_estimators PUBLIC cxx_std_20)
+target_compile_features(tauline_estimators PUBLIC cxx_std_23)
 target_include_directories(tauline_estimators PUBLIC
   $<BUILD_INTERFACE:${tauline_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tauline_estimators

@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 4.4)
-project(tauline VERSION 0.1.0 LANGUAGES C CXX)
+project(tauline VERSION 0.2.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR
+    "tauline needs GCC 16 or later, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}.")
+endif()
 
 option(TAULINE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TAULINE_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -12,47 +17,20 @@ set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
-find_package(absl REQUIRED)
-find_package(Boost 1.81 REQUIRED COMPONENTS url)
-find_package(CLI11 REQUIRED)
-find_package(Eigen3 3.4 REQUIRED)
-find_package(FastFloat REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(OpenSSL REQUIRED)
-find_package(Protobuf 3.21 REQUIRED)
-find_package(simdjson REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(Threads REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(zstd REQUIRED)
-find_library(NATS_LIBRARY nats REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
-
-# Compiles a target as all of the project's own code is compiled.
-function(tauline_configure target)
-  target_include_directories(${target} PRIVATE ${tauline_SOURCE_DIR}/engine)
-  target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
-    # Debian's Abseil includes <ciso646>, which has a #warning.
-    -Wno-cpp
-    # Results must not depend on where the compiler chose to fuse a multiplication.
-    -ffp-contract=off -fno-math-errno)
-endfunction()
-
 include(GNUInstallDirs)
-if(PROJECT_IS_TOP_LEVEL)
-  add_subdirectory(proto)
-  add_subdirectory(engine)
-  add_subdirectory(tools)
-  add_subdirectory(tools/package)
-else()
-  # Another project builds only what it links.
-  add_subdirectory(proto EXCLUDE_FROM_ALL)
+include(cmake/targets.cmake)
+
+# Another project builds only the libraries that it links.
+if(NOT PROJECT_IS_TOP_LEVEL)
   add_subdirectory(engine EXCLUDE_FROM_ALL)
-  add_subdirectory(tools EXCLUDE_FROM_ALL)
+  return()
 endif()
+
+set(CMAKE_FIND_REQUIRED ON)
+set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)
+add_subdirectory(engine)
+add_subdirectory(tools)
+add_subdirectory(tools/package)
 if(TAULINE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -6,8 +6,8 @@ target_link_libraries(tauline_bench PRIVATE tauline_engine Eigen3::Eigen FastFlo
   benchmark::benchmark_main)
 
 # HdrHistogram_c is a peer that bench/run installs.
-find_library(HDR_HISTOGRAM_LIBRARY hdr_histogram)
-find_path(HDR_HISTOGRAM_INCLUDE hdr/hdr_histogram.h)
+find_library(HDR_HISTOGRAM_LIBRARY hdr_histogram OPTIONAL)
+find_path(HDR_HISTOGRAM_INCLUDE hdr/hdr_histogram.h OPTIONAL)
 if(HDR_HISTOGRAM_LIBRARY AND HDR_HISTOGRAM_INCLUDE)
   target_compile_definitions(tauline_bench PRIVATE TAULINE_HAVE_HDR)
   target_include_directories(tauline_bench SYSTEM PRIVATE ${HDR_HISTOGRAM_INCLUDE})

@@ -1,33 +1,49 @@
-file(GLOB_RECURSE estimator_sources CONFIGURE_DEPENDS estimators/*.cpp)
-add_library(tauline_estimators STATIC ${estimator_sources})
-add_library(tauline::estimators ALIAS tauline_estimators)
-set_target_properties(tauline_estimators PROPERTIES EXPORT_NAME estimators)
-tauline_configure(tauline_estimators)
-target_compile_features(tauline_estimators PUBLIC cxx_std_23)
-target_include_directories(tauline_estimators PUBLIC
-  $<BUILD_INTERFACE:${tauline_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(tauline_estimators
-  PUBLIC Boost::headers
-  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> fmt::fmt hwy::hwy hwy::hwy_contrib)
+# One library for each folder. Each may use only those before it; tests/layers.cmake holds them to that.
 
-file(GLOB engine_sources CONFIGURE_DEPENDS
-  engine.cpp formats/*.cpp model/*.cpp sources/*.cpp storage/*.cpp)
-add_library(tauline_engine STATIC ${engine_sources})
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(Eigen3 3.4 REQUIRED)
+find_package(hwy REQUIRED)
+tauline_add_layer(estimators
+  PUBLIC Boost::headers
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy hwy::hwy_contrib)
+add_library(tauline::estimators ALIAS tauline_estimators)
+
+include(${tauline_SOURCE_DIR}/cmake/engine-dependencies.cmake)
+find_package(FastFloat QUIET)
+if(tauline_missing OR NOT FastFloat_FOUND)
+  message(STATUS "tauline::engine is left out; tools/install-packages lists the packages it needs")
+  return()
+endif()
+
+add_subdirectory(${tauline_SOURCE_DIR}/proto ${tauline_BINARY_DIR}/proto)
+tauline_add_layer(util
+  PUBLIC absl::strings fmt::fmt Threads::Threads
+  PRIVATE absl::time Boost::headers protobuf::libprotobuf simdjson::simdjson utf8proc)
+tauline_add_layer(formula
+  PUBLIC tauline_util tauline_estimators PRIVATE $<BUILD_INTERFACE:FastFloat::fast_float>)
+tauline_add_layer(series PUBLIC tauline_formula)
+tauline_add_layer(pipeline PUBLIC tauline_series tauline_proto absl::node_hash_map)
+tauline_add_layer(report PUBLIC tauline_pipeline)
+tauline_add_layer(formats
+  PUBLIC tauline_report
+  PRIVATE absl::time hwy::hwy $<BUILD_INTERFACE:FastFloat::fast_float> simdjson::simdjson)
+tauline_add_layer(sources PUBLIC tauline_formats PRIVATE ZLIB::ZLIB zstd::libzstd_shared)
+tauline_add_layer(storage PUBLIC tauline_sources PRIVATE xxhash)
+
+add_library(tauline_engine INTERFACE)
 add_library(tauline::engine ALIAS tauline_engine)
 set_target_properties(tauline_engine PROPERTIES EXPORT_NAME engine)
-tauline_configure(tauline_engine)
-target_link_libraries(tauline_engine
-  PUBLIC tauline_estimators tauline_proto absl::node_hash_map absl::strings fmt::fmt spdlog::spdlog
-  PRIVATE absl::time hwy::hwy $<BUILD_INTERFACE:FastFloat::fast_float> simdjson::simdjson Threads::Threads
-    ZLIB::ZLIB zstd::libzstd_shared ${XXHASH_LIBRARY})
+target_link_libraries(tauline_engine INTERFACE tauline_storage)
 
-# Kernels are compiled for AVX-512, AVX2 and the baseline.
-foreach(target tauline_estimators tauline_engine)
-  target_compile_definitions(${target} PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSE4|HWY_SSSE3)")
-endforeach()
-
-file(GLOB net_sources CONFIGURE_DEPENDS cluster/*.cpp net/*.cpp)
+# The rest is for the command alone.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+find_package(Boost 1.81 CONFIG COMPONENTS url)
+find_package(OpenSSL)
+tauline_add_layer(backend PUBLIC tauline_storage PRIVATE nats)
+tauline_add_layer(server PUBLIC tauline_backend PRIVATE Boost::url OpenSSL::SSL)
 include(${tauline_SOURCE_DIR}/tools/dashboard/embed.cmake)
-add_library(tauline_net STATIC ${net_sources} ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)
-tauline_configure(tauline_net)
-target_link_libraries(tauline_net PUBLIC tauline_engine PRIVATE Boost::url OpenSSL::SSL ${NATS_LIBRARY})
+target_sources(tauline_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)
+tauline_optimise_lightly(tauline_backend)
+tauline_optimise_lightly(tauline_server)

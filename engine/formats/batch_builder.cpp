@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "model/text.hpp"
 #include "tauline/error.hpp"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -45,7 +45,7 @@ void BatchBuilder::note(std::size_t input, std::size_t row, std::string_view tex
 
 void BatchBuilder::set_text(std::size_t input, std::size_t row, std::string_view text) try {
   Batch::Column& column = batch_.columns[input];
-  text = model::trimmed(text);
+  text = trimmed(text);
   if (inputs_[input].kind == Input::Kind::kNumber) {
     column.numbers[row] = parse_number(text, decimal_).value_or(std::nan(""));
     if (!std::isnan(column.numbers[row])) return;
@@ -56,7 +56,7 @@ void BatchBuilder::set_text(std::size_t input, std::size_t row, std::string_view
   }
   note(input, row, text);
 } catch (const InputError& error) {
-  throw InputError(fmt::format("in {}, {}", model::in_quotes(inputs_[input].name), error.what()));
+  throw InputError(fmt::format("in {}, {}", in_quotes(inputs_[input].name), error.what()));
 }
 
 void BatchBuilder::set_number(std::size_t input, std::size_t row, double number) {
@@ -69,7 +69,7 @@ void BatchBuilder::set_number(std::size_t input, std::size_t row, double number)
     column.times[row] = times_.from_epoch(number);
     if (column.times[row] != Batch::kNoTime) return;
   }
-  note(input, row, std::isnan(number) ? "" : batch_.keep(model::number_text(number)));
+  note(input, row, std::isnan(number) ? "" : batch_.keep(number_text(number)));
 }
 
 void BatchBuilder::set_integer(std::size_t input, std::size_t row, std::int64_t integer) {

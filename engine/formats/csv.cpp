@@ -5,13 +5,13 @@
 
 #include "estimators/numeric.hpp"
 #include "formats/batch_builder.hpp"
-#include "formats/columns.hpp"
 #include "formats/csv_fields.hpp"
 #include "formats/decode.hpp"
 #include "formats/field_index.hpp"
 #include "formats/read_number.hpp"
-#include "model/text.hpp"
+#include "formula/columns.hpp"
 #include "tauline/error.hpp"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -32,7 +32,7 @@ struct Chunk {
 class CsvDecoder {
  public:
   CsvDecoder(const v1::Text& text, std::span<const Input> inputs)
-      : header_(model::trimmed(text.header())),
+      : header_(trimmed(text.header())),
         delimiter_(text.dialect().delimiter().empty() ? ',' : text.dialect().delimiter()[0]),
         mark_(text.dialect().decimal() == "," ? ',' : '.'),
         data_(text.data()),
@@ -204,7 +204,7 @@ class CsvDecoder {
       }
       const Field field = take_field(rest_, delimiter_);
       end = field.end;
-      const bool empty = model::trimmed(field.text).empty();
+      const bool empty = trimmed(field.text).empty();
       blank = blank && empty;
       surplus = surplus || (fields >= names_.size() && !empty);
       if (use != nullptr) store(*use, field);
@@ -236,7 +236,7 @@ class CsvDecoder {
   /// As in files that were joined end to end.
   [[nodiscard]] bool repeats_header(std::string_view record) const {
     if (record.starts_with("\ufeff")) record.remove_prefix(3);
-    return model::trimmed(record) == header_;
+    return trimmed(record) == header_;
   }
 
   std::string_view header_;

@@ -3,7 +3,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "formats/limits.hpp"
-#include "model/text.hpp"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -74,7 +74,7 @@ std::vector<std::string> split_record(std::string_view record, char delimiter) {
   std::vector<std::string> fields;
   for (Field field{{}, Field::End::kDelimiter}; field.end == Field::End::kDelimiter;) {
     field = take_field(record, delimiter);
-    fields.emplace_back(model::trimmed(field.unescaped()));
+    fields.emplace_back(trimmed(field.unescaped()));
   }
   return fields;
 }

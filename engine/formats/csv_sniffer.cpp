@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "formats/columns.hpp"
 #include "formats/csv_fields.hpp"
 #include "formats/limits.hpp"
 #include "formats/numbers.hpp"
 #include "formats/times.hpp"
-#include "model/text.hpp"
+#include "formula/columns.hpp"
 #include "tauline/error.hpp"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -62,7 +62,7 @@ std::optional<Header> find_header(std::string_view text, bool complete,
     Candidate candidate = best_reading(line, wanted, delimiter.empty() ? ",\t;|" : delimiter);
     if (candidate.matches == wanted.size())
       return Header{std::string(line), candidate.delimiter, end};
-    if (++lines == 1 && wanted.size() == 1 && is_bare_number(model::trimmed(line))) {
+    if (++lines == 1 && wanted.size() == 1 && is_bare_number(trimmed(line))) {
       return Header{'"' + wanted[0] + '"', ',', start};
     }
     // A title is words with spaces too, so a space is the last resort.
@@ -79,7 +79,7 @@ std::optional<Header> find_header(std::string_view text, bool complete,
 
 bool starts_with_header(std::string_view text, std::span<const std::string> wanted,
                         std::string_view delimiter) {
-  return best_reading(model::trimmed(text), wanted, delimiter).matches > 0;
+  return best_reading(trimmed(text), wanted, delimiter).matches > 0;
 }
 
 CsvSniffer::CsvSniffer(const Header& header, std::span<const std::string> wanted) {

@@ -5,9 +5,11 @@
 #include <numeric>
 
 #include "formats/batch_builder.hpp"
-#include "formats/columns.hpp"
-#include "model/text.hpp"
+#include "formula/columns.hpp"
+#include "tauline/engine.hpp"
 #include "tauline/error.hpp"
+#include "tauline/v1/prediction.pb.h"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -16,7 +18,7 @@ std::size_t length_of(const v1::Column& column) {
   const int total = column.numbers_size() + column.texts_size() + column.integers_size();
   if (total != std::max({column.numbers_size(), column.texts_size(), column.integers_size()})) {
     throw InputError(fmt::format("the column {} fills more than one of numbers, texts and integers",
-                                 model::in_quotes(column.name())));
+                                 in_quotes(column.name())));
   }
   return static_cast<std::size_t>(total);
 }
@@ -30,8 +32,8 @@ Batch decode_record_batch(const v1::RecordBatch& records, std::span<const Input>
     names.push_back(column.name());
     if (length_of(column) == rows) continue;
     throw InputError(fmt::format("the column {} has {} values, but {} has {}",
-                                 model::in_quotes(column.name()), length_of(column),
-                                 model::in_quotes(names[0]), rows));
+                                 in_quotes(column.name()), length_of(column), in_quotes(names[0]),
+                                 rows));
   }
   v1::Dialect dialect;
   dialect.set_decimal(".");
@@ -71,3 +73,15 @@ Batch decode(const v1::Frame& frame, std::span<const Input> inputs) {
 }
 
 }  // namespace tauline::formats
+
+namespace tauline {
+
+Outcome Engine::add(const v1::RecordBatch& records) {
+  return add(formats::decode_record_batch(records, inputs()));
+}
+
+v1::Predictions Engine::predict(const v1::RecordBatch& questions) const {
+  return predict(formats::decode_record_batch(questions, prediction_inputs()));
+}
+
+}  // namespace tauline

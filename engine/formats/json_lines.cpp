@@ -2,11 +2,11 @@
 #include <simdjson.h>
 
 #include "formats/batch_builder.hpp"
-#include "formats/columns.hpp"
 #include "formats/decode.hpp"
 #include "formats/lines.hpp"
-#include "model/text.hpp"
+#include "formula/columns.hpp"
 #include "tauline/error.hpp"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -90,10 +90,9 @@ class JsonDecoder {
       }
       std::vector<std::string> paths;
       list_paths(object, "", paths);
-      return builder_.reject_row(
-          line_, Reason::kMissingValue,
-          fmt::format("there is no field {}; the fields are {}",
-                      model::in_quotes(inputs_[input].name), list_columns(paths)));
+      return builder_.reject_row(line_, Reason::kMissingValue,
+                                 fmt::format("there is no field {}; the fields are {}",
+                                             in_quotes(inputs_[input].name), list_columns(paths)));
     }
     builder_.end_row(line_);
   }

@@ -4,7 +4,7 @@
 
 #include "formats/decode.hpp"
 #include "formats/named_values.hpp"
-#include "model/text.hpp"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -18,17 +18,16 @@ class LineReader {
     if (!values_->wants(measurement)) return;
     while (skip(',')) {
       const std::string_view tag = take_until<',', '=', ' '>(",= ");
-      if (!skip('=')) return values_->reject("the tag " + model::in_quotes(tag) + " has no value");
+      if (!skip('=')) return values_->reject("the tag " + in_quotes(tag) + " has no value");
       values_->set(tag, take_until<',', ' '>(",= "));
     }
     if (measurement.empty() || !skip(' '))
       return values_->reject("a measurement and fields are needed");
-    rest_ = model::trimmed(rest_);
+    rest_ = trimmed(rest_);
     for (bool more = true; more; more = skip(',')) {
       const std::string_view field = take_until<',', '=', ' '>(",= ");
       const std::optional<std::string_view> value = skip('=') ? take_value() : std::nullopt;
-      if (!value)
-        return values_->reject("the field " + model::in_quotes(field) + " has no whole value");
+      if (!value) return values_->reject("the field " + in_quotes(field) + " has no whole value");
       values_->set(field, *value);
     }
     values_->set("measurement", measurement);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "model/text.hpp"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 
@@ -12,7 +12,7 @@ inline std::string_view take_line(std::string_view& rest) {
   const std::size_t length = std::min(rest.find('\n'), rest.size() - 1) + 1;
   const std::string_view line = rest.substr(0, length);
   rest.remove_prefix(length);
-  return model::trimmed(line);
+  return trimmed(line);
 }
 
 }  // namespace tauline::formats

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "formats/columns.hpp"
 #include "formats/lines.hpp"
-#include "model/text.hpp"
+#include "formula/columns.hpp"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -56,9 +56,9 @@ bool NamedValues::end_record() {
       std::vector<std::string> names;
       names.reserve(values_.size());
       for (const auto& value : values_) names.emplace_back(value.first);
-      builder_.reject_row(line_, Reason::kMissingValue,
-                          fmt::format("there is no {}; the line has {}", model::in_quotes(name),
-                                      list_columns(names)));
+      builder_.reject_row(
+          line_, Reason::kMissingValue,
+          fmt::format("there is no {}; the line has {}", in_quotes(name), list_columns(names)));
       return false;
     }
   }

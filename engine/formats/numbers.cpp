@@ -9,8 +9,8 @@
 #include <string>
 
 #include "formats/read_number.hpp"
-#include "model/text.hpp"
 #include "tauline/error.hpp"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -21,8 +21,6 @@ std::optional<double> parse_plain(std::string_view text) {
   if (error == std::errc::invalid_argument || end != text.end()) return std::nullopt;
   return value;
 }
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// Reads with this decimal mark. Digits before it may be in groups of three.
 std::optional<double> parse_with(std::string_view text, char mark) {
@@ -62,8 +60,8 @@ std::optional<double> parse_number(std::string_view cell, Decimal mark) {
       return number;
     if (const auto plain = parse_plain(cell)) return plain;
   }
-  if (model::same_ignoring_case(cell, "true")) return 1;
-  if (model::same_ignoring_case(cell, "false")) return 0;
+  if (same_ignoring_case(cell, "true")) return 1;
+  if (same_ignoring_case(cell, "false")) return 0;
   if (std::ranges::none_of(cell, is_digit))
     return parse_plain(cell.substr(cell.starts_with('+') ? 1 : 0));
   if (absl::ascii_isalpha(static_cast<unsigned char>(cell[0]))) return std::nullopt;
@@ -74,7 +72,7 @@ std::optional<double> parse_number(std::string_view cell, Decimal mark) {
   if (with_point && with_comma && *with_point != *with_comma &&
       cell.find(',') != std::string_view::npos) {
     throw InputError(fmt::format("{} could be {} or {}; give --decimal . or --decimal ,",
-                                 model::in_quotes(cell), *with_point, *with_comma));
+                                 in_quotes(cell), *with_point, *with_comma));
   }
   return with_point ? with_point : with_comma;
 }

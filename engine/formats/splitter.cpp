@@ -7,24 +7,15 @@
 #include "formats/csv_fields.hpp"
 #include "formats/field_index.hpp"
 #include "formats/limits.hpp"
-#include "formats/wire.hpp"
 #include "tauline/error.hpp"
+#include "util/wire.hpp"
 
 namespace tauline::formats {
 namespace {
 
-constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kByteOrderMark = "\ufeff";
 
 }  // namespace
-
-std::vector<std::string> column_names(std::span<const Input> inputs) {
-  std::vector<std::string> names;
-  for (const Input& input : inputs) {
-    if (std::ranges::find(names, input.name) == names.end()) names.push_back(input.name);
-  }
-  return names;
-}
 
 Splitter::Splitter(std::vector<std::string> columns, v1::Dialect dialect)
     : columns_(std::move(columns)), dialect_(std::move(dialect)) {}
@@ -59,14 +50,14 @@ bool Splitter::recognise() {
     return true;
   }
   if (buffer_.starts_with("\xff\xfe") || buffer_.starts_with("\xfe\xff") ||
-      std::string_view(buffer_).substr(0, 64).find('\0') != kNowhere) {
+      std::string_view(buffer_).substr(0, 64).find('\0') != std::string_view::npos) {
     throw InputError("this is not UTF-8 text or a tauline stream; save the file as UTF-8");
   }
   const std::size_t skipped = buffer_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   const std::size_t first = buffer_.find_first_not_of(" \t\r\n[", skipped);
   const std::size_t line_end = buffer_.find_first_of("\r\n", first);
-  if (!closed_ &&
-      (line_end == kNowhere || (buffer_[line_end] == '\r' && line_end + 1 == buffer_.size()))) {
+  if (!closed_ && (line_end == std::string_view::npos ||
+                   (buffer_[line_end] == '\r' && line_end + 1 == buffer_.size()))) {
     if (buffer_.size() > kMaxLineBytes) check_line_length();
     if (buffer_.size() > 2 * kMaxLineBytes) throw InputError("there is nothing but empty lines");
     return false;
@@ -78,12 +69,12 @@ bool Splitter::recognise() {
     throw InputError("this is an HTTP request; a server takes those at its --http address");
   }
   lone_returns_ =
-      line_end != kNowhere && buffer_[line_end] == '\r' &&
+      line_end != std::string_view::npos && buffer_[line_end] == '\r' &&
       buffer_[std::min(buffer_.find_first_not_of('\r', line_end), buffer_.size())] != '\n';
   if (lone_returns_) std::ranges::replace(buffer_, '\r', '\n');
   if (dialect_.format() == v1::Dialect::FORMAT_UNSPECIFIED) {
     format_guessed_ = true;
-    const bool json = first != kNowhere && buffer_[first] == '{';
+    const bool json = first != std::string_view::npos && buffer_[first] == '{';
     dialect_.set_format(json ? v1::Dialect::JSON_LINES : v1::Dialect::CSV);
   }
   buffer_.erase(0, skipped);
@@ -129,10 +120,10 @@ bool Splitter::read_header() {
 
 std::size_t Splitter::whole_records() const {
   if (closed_) return buffer_.size();
-  const std::size_t quote = sniffer_ ? buffer_.find('"') : kNowhere;
+  const std::size_t quote = sniffer_ ? buffer_.find('"') : std::string_view::npos;
   // Up to the first quote, every line break ends a record.
   std::size_t end = buffer_.rfind('\n', quote) + 1;
-  while (quote != kNowhere) {
+  while (quote != std::string_view::npos) {
     const std::size_t length =
         record_length(std::string_view(buffer_).substr(end), dialect_.delimiter()[0], false);
     if (length == 0) break;

@@ -9,13 +9,11 @@
 #include <vector>
 
 #include "formats/csv_sniffer.hpp"
+#include "formula/columns.hpp"
 #include "tauline/batch.hpp"
 #include "tauline/v1/ingest.pb.h"
 
 namespace tauline::formats {
-
-/// The names of the inputs, each once.
-[[nodiscard]] std::vector<std::string> column_names(std::span<const Input> inputs);
 
 /// Cuts a stream of bytes into frames of whole records that can each be read on their own. It
 /// tells binary from JSON Lines from CSV, and finds a CSV file's header and dialect.

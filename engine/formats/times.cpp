@@ -9,10 +9,10 @@
 #include <optional>
 
 #include "formats/numbers.hpp"
-#include "model/durations.hpp"
-#include "model/text.hpp"
 #include "tauline/batch.hpp"
 #include "tauline/error.hpp"
+#include "util/durations.hpp"
+#include "util/text.hpp"
 
 namespace tauline::formats {
 namespace {
@@ -34,8 +34,6 @@ constexpr std::array kZones = {"", "%Ez", " %Ez", " UTC", " GMT"};
 constexpr std::array kWholePatterns = {"%E4Y%m%d%ET%H%M%S", "%E4Y%m%d%ET%H%M%S%Ez",
                                        "%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S UTC %Y"};
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 std::size_t leading_digits(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
 }
@@ -55,7 +53,7 @@ std::int64_t parse(const std::string& pattern, const std::string& text) {
   absl::Time time;
   if (!absl::ParseTime(pattern, text, &time, nullptr)) return kNoTime;
   const std::int64_t nanoseconds = absl::ToUnixNanos(time);
-  const bool in_range = nanoseconds >= -model::kFarthestTime && nanoseconds <= model::kFarthestTime;
+  const bool in_range = nanoseconds >= -kFarthestTime && nanoseconds <= kFarthestTime;
   return in_range ? nanoseconds : kNoTime;
 }
 
@@ -90,7 +88,7 @@ std::vector<std::string> date_patterns(std::string_view cell, v1::Dialect::DateO
   if (order == v1::Dialect::DATE_ORDER_UNSPECIFIED && date->first != date->second) {
     throw InputError(fmt::format(
         "{} could have its day or its month first; give --date-order dmy or --date-order mdy",
-        model::in_quotes(cell)));
+        in_quotes(cell)));
   }
   const bool day_first = order == v1::Dialect::DAY_FIRST;
   return {fmt::format("%{1}{0}%{2}{0}%{3}", date->separator, day_first ? 'd' : 'm',
@@ -115,19 +113,19 @@ TimeReader::TimeReader(const v1::Dialect& dialect) : order_(dialect.date_order()
   if (format.find('%') != std::string::npos) {
     pattern_ = format;
   } else if (format == "s" || format == "ms" || format == "us" || format == "ns") {
-    unit_ = model::parse_duration("1" + format).value_or(Duration()).count();
+    unit_ = parse_duration("1" + format).value_or(Duration()).count();
   } else if (format == "excel") {
     unit_ = kDay;
   } else if (!format.empty()) {
     throw InputError(
         fmt::format("--time-format: {} is not s, ms, us, ns, excel or a pattern such as %d.%m.%Y",
-                    model::in_quotes(format)));
+                    in_quotes(format)));
   }
 }
 
 std::int64_t TimeReader::from_epoch(std::int64_t whole, std::int64_t billionths) const {
   if (unit_ == kDay) {
-    if (whole < 61 || whole > kExcelDaysBefore1970 + (model::kFarthestTime / kDay)) return kNoTime;
+    if (whole < 61 || whole > kExcelDaysBefore1970 + (kFarthestTime / kDay)) return kNoTime;
     // A fraction of a day cannot spell most seconds exactly.
     const std::int64_t milliseconds = ((billionths * 86'400) + 500'000) / 1'000'000;
     return ((whole - kExcelDaysBefore1970) * kDay) + (milliseconds * 1'000'000);
@@ -140,7 +138,7 @@ std::int64_t TimeReader::from_epoch(std::int64_t whole, std::int64_t billionths)
       if (unit > 1) limit *= 1000;
     }
   }
-  if (whole > model::kFarthestTime / unit || whole < -model::kFarthestTime / unit) return kNoTime;
+  if (whole > kFarthestTime / unit || whole < -kFarthestTime / unit) return kNoTime;
   return (whole * unit) + (billionths * unit / kBillion);
 }
 
@@ -163,7 +161,7 @@ void TimeReader::check_first(std::string_view cell) const {
   if (value < kExcel1990 || value > kExcel2050) return;
   throw InputError(fmt::format(
       "{} could be seconds or a spreadsheet's date; give --time-format s or --time-format excel",
-      model::in_quotes(cell)));
+      in_quotes(cell)));
 }
 
 std::int64_t TimeReader::read(std::string_view cell) {
@@ -185,7 +183,7 @@ std::int64_t TimeReader::read(std::string_view cell) {
     if (cell.size() == 8 && whole > 19'700'000 && parse("%Y-%m-%d", date) != kNoTime) {
       throw InputError(fmt::format(
           "{} could be a date or seconds; give --time-format %E4Y%m%d or --time-format s",
-          model::in_quotes(cell)));
+          in_quotes(cell)));
     }
   }
   return from_epoch(whole, cell.starts_with('-') ? -billionths : billionths);

@@ -10,21 +10,20 @@
 #include "formats/splitter.hpp"
 #include "sources/decompressor.hpp"
 #include "sources/source.hpp"
-#include "storage/file.hpp"
 #include "tauline/error.hpp"
+#include "util/file.hpp"
 
 namespace tauline::sources {
 namespace {
 
-constexpr std::chrono::milliseconds kPatience(50);
+constexpr std::chrono::milliseconds kPollInterval(50);
 // A writer goes on with the old file for a moment after it is renamed.
 constexpr int kQuietLooksBeforeMovingOn = 4;
 
 class FileSource : public Source {
  public:
   FileSource(const std::string& path, const ReadOptions& options, Control& control)
-      : file_(path == "-" ? storage::File(STDIN_FILENO, "standard input")
-                          : storage::File(path, O_RDONLY)),
+      : file_(path == "-" ? File(STDIN_FILENO, "standard input") : File(path, O_RDONLY)),
         follow_(options.follow && path != "-" && std::filesystem::is_regular_file(path)),
         live_(follow_ || !std::filesystem::is_regular_file(path == "-" ? "/dev/stdin" : path)),
         splitter_(options.columns, options.dialect),
@@ -50,7 +49,7 @@ class FileSource : public Source {
     }
     // A pipe may stay silent, and a stop must still be heard.
     pollfd waiting{file_.descriptor(), POLLIN, 0};
-    if (::poll(&waiting, 1, kPatience.count()) <= 0) return;
+    if (::poll(&waiting, 1, kPollInterval.count()) <= 0) return;
     const std::size_t count = file_.read_some(raw_);
     if (count == 0) return reach_end();
     const std::string_view bytes(raw_.data(), count);
@@ -62,7 +61,7 @@ class FileSource : public Source {
   }
 
   void reach_end() {
-    if (follow_ && !rotated()) return std::this_thread::sleep_for(kPatience);
+    if (follow_ && !rotated()) return std::this_thread::sleep_for(kPollInterval);
     if (decompressor_ && !decompressor_->at_boundary()) {
       throw InputError("the compressed data is cut short");
     }
@@ -83,14 +82,14 @@ class FileSource : public Source {
   }
 
   void reopen() {
-    file_ = storage::File(file_.path(), O_RDONLY);
+    file_ = File(file_.path(), O_RDONLY);
     splitter_.restart();
     decompressor_.reset();
     offset_ = 0;
     ended_ = false;
   }
 
-  storage::File file_;
+  File file_;
   bool follow_;
   bool live_;
   formats::Splitter splitter_;

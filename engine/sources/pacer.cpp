@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "formats/decode.hpp"
-#include "model/durations.hpp"
 #include "sources/source.hpp"
 #include "tauline/error.hpp"
+#include "util/durations.hpp"
 
 namespace tauline::sources {
 namespace {
@@ -14,7 +14,7 @@ using Steady = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 constexpr Seconds kGrain(0.005);  // Records due within this of each other leave together.
-// The longest wait for a record whose time no later one bears out.
+// The longest wait for a record whose time no later one confirms.
 constexpr Seconds kLongestUnconfirmedWait(10);
 
 /// Hands on text record by record, and binary batches whole, as their times come.
@@ -53,7 +53,7 @@ class Pacer : public Source {
   [[nodiscard]] std::vector<Stamp> stamps_of(const v1::Frame& frame) const {
     if (inputs_.empty()) {
       if (!frame.has_arrival()) throw InputError("--speed needs --time, or a record log");
-      return {{0, std::clamp<std::int64_t>(frame.arrival(), 0, model::kFarthestTime)}};
+      return {{0, std::clamp<std::int64_t>(frame.arrival(), 0, kFarthestTime)}};
     }
     const Batch batch = formats::decode(frame, inputs_);
     std::vector<Stamp> stamps;

@@ -1,63 +1,48 @@
 #pragma once
 
 #include <condition_variable>
-#include <deque>
-#include <exception>
 #include <memory>
 #include <mutex>
-#include <span>
+#include <string>
 #include <thread>
-#include <vector>
 
+#include "sources/decode_queue.hpp"
 #include "sources/source.hpp"
-#include "tauline/batch.hpp"
 
 namespace tauline::sources {
 
-/// A batch, with the frame that its texts view.
-struct Decoded {
-  v1::Frame frame;
-  Batch batch;
-};
-
-/// Reads and decodes a source on other threads, a bounded way ahead, and keeps the order.
+/// Feeds a source to a DecodeQueue, a bounded way ahead of the one thread that calls next().
 class ReadAhead {
  public:
-  /// The caller of next() is one of the threads.
-  ReadAhead(std::unique_ptr<Source> source, std::span<const Input> inputs, std::size_t threads,
+  /// With one thread, next() does the reading. `source` must outlive this.
+  ReadAhead(Source& source, std::string name, std::vector<Input> inputs, std::size_t threads,
             Control& control);
   ReadAhead(const ReadAhead&) = delete;
   ReadAhead(ReadAhead&&) = delete;
   ReadAhead& operator=(const ReadAhead&) = delete;
   ReadAhead& operator=(ReadAhead&&) = delete;
+  /// Stops a live source, through `control`, if it has not ended.
   ~ReadAhead();
 
   /// The next frame, and more until they hold this many values, unless that means waiting for a
-  /// live source. Empty at the end. Throws what reading or decoding the first of them threw.
-  std::vector<std::unique_ptr<Decoded>> next(std::size_t values);
+  /// live source. Empty at the end. A failure to read comes as the last frame's failure.
+  [[nodiscard]] Frames next(std::size_t values);
 
  private:
-  struct Slot {
-    std::unique_ptr<Decoded> decoded;
-    std::exception_ptr failure;
-    bool ready = false;
-  };
+  void read_frame();
+  void read_all();
+  bool await_frame(bool first);
 
-  /// Reads and decodes one frame. Returns false once there is no more to do.
-  bool work(std::unique_lock<std::mutex> reading, bool wait_for_room);
-  /// Returns false if the next slot is not ready, and never will be or would take too long.
-  bool await_slot(std::unique_lock<std::mutex>& lock, bool patient);
-
-  std::unique_ptr<Source> source_;
-  std::span<const Input> inputs_;
+  Source* source_;
+  std::string name_;
   Control* control_;
-  std::size_t most_ahead_;
-  std::mutex reading_;  // Held while the source is in use.
+  DecodeQueue queue_;
+  std::size_t most_queued_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Slot> slots_;
+  std::size_t queued_ = 0;
   bool ended_ = false;
-  std::vector<std::jthread> workers_;
+  std::jthread reader_;
 };
 
 }  // namespace tauline::sources

@@ -44,12 +44,10 @@ struct ReadOptions {
   std::string time;
 };
 
-/// Opens a file, compressed or not; "-" for standard input; or a server's state folder.
-[[nodiscard]] std::unique_ptr<Source> open_source(const std::string& path,
-                                                  const ReadOptions& options, Control& control);
-
+/// Opens a file, compressed or not, or "-" for standard input.
 [[nodiscard]] std::unique_ptr<Source> open_file(const std::string& path, const ReadOptions& options,
                                                 Control& control);
+/// Holds each record of the source back until its time has come.
 [[nodiscard]] std::unique_ptr<Source> paced(std::unique_ptr<Source> source,
                                             const ReadOptions& options, const Control& control);
 

@@ -1,17 +1,22 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <array>
 #include <concepts>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "storage/sections.hpp"
 #include "tauline/error.hpp"
 #include "tauline/v1/state.pb.h"
 
 namespace tauline::storage {
 
-/// Walks the members that serialize() names, and hands each plain value or list length to `Side`.
+/// Walks the members that serialize() names, and hands each plain value, list length or section to
+/// `Side`.
 template <class Side>
 class Archive {
  public:
@@ -29,6 +34,8 @@ class Archive {
       side().integer(value);
     } else if constexpr (std::is_floating_point_v<Value> || std::same_as<Value, std::string>) {
       side().plain(value);
+    } else if constexpr (kSectionOf<Value>) {
+      side().section(*kSectionOf<Value>, value);
     } else {
       value.serialize(*this);
     }
@@ -59,8 +66,19 @@ class Archive {
 /// Changes nothing in what it visits.
 class Saver : public Archive<Saver> {
  public:
-  explicit Saver(v1::Fields& fields) : fields_(&fields) {}
+  explicit Saver(v1::Fields& fields, std::uint32_t version = 0)
+      : fields_(&fields), version_(version) {}
 
+  /// Of the section in hand.
+  [[nodiscard]] std::uint32_t version() const { return version_; }
+
+  void section(const SectionType& type, auto& value) {
+    v1::Section& section = *fields_->add_sections();
+    section.set_kind(type.kind);
+    section.set_version(type.version);
+    Saver inner(*section.mutable_fields(), type.version);
+    value.serialize(inner);
+  }
   void integer(auto value) { fields_->add_integers(static_cast<std::int64_t>(value)); }
   void plain(double value) { fields_->add_doubles(value); }
   void plain(float value) { fields_->add_floats(value); }
@@ -75,11 +93,37 @@ class Saver : public Archive<Saver> {
 
  private:
   v1::Fields* fields_;
+  std::uint32_t version_;
 };
 
 class Loader : public Archive<Loader> {
  public:
-  explicit Loader(const v1::Fields& fields) : fields_(&fields) {}
+  explicit Loader(const v1::Fields& fields, std::uint32_t version = 0)
+      : fields_(&fields), version_(version) {}
+
+  /// Of the section in hand, as it was stored.
+  [[nodiscard]] std::uint32_t version() const { return version_; }
+  [[nodiscard]] bool needs_retraining() const { return needs_retraining_; }
+
+  void section(const SectionType& type, auto& value) {
+    const v1::Section& section = take(fields_->sections(), sections_);
+    require(section.kind() == type.kind);
+    if (section.version() > type.version) {
+      throw InputError(
+          fmt::format(
+              "a later release wrote it: its {} has version {}, and this tauline reads up to {}",
+              v1::Section::Kind_Name(type.kind), section.version(), type.version),
+          InputError::Code::kLaterVersion);
+    }
+    if (section.version() < type.version && type.retrained) {
+      needs_retraining_ = true;
+      return;
+    }
+    Loader inner(section.fields(), section.version());
+    value.serialize(inner);
+    inner.require_all_read();
+    needs_retraining_ = needs_retraining_ || inner.needs_retraining_;
+  }
 
   template <class Value>
   void integer(Value& value) {
@@ -104,7 +148,8 @@ class Loader : public Archive<Loader> {
 
  private:
   static void require(bool holds) {
-    if (!holds) throw InputError("the stored fields do not fit this format version");
+    if (!holds)
+      throw InputError("the stored fields do not fit their version", InputError::Code::kDamaged);
   }
   template <class List>
   static const List::value_type& take(const List& list, int& next) {
@@ -113,11 +158,14 @@ class Loader : public Archive<Loader> {
   }
   [[nodiscard]] std::int64_t unread() const {
     return std::int64_t{fields_->doubles_size()} + fields_->floats_size() +
-           fields_->integers_size() + fields_->texts_size() - doubles_ - floats_ - integers_ -
-           texts_;
+           fields_->integers_size() + fields_->texts_size() + fields_->sections_size() - sections_ -
+           doubles_ - floats_ - integers_ - texts_;
   }
 
   const v1::Fields* fields_;
+  std::uint32_t version_;
+  bool needs_retraining_ = false;
+  int sections_ = 0;
   int doubles_ = 0;
   int floats_ = 0;
   int integers_ = 0;
@@ -130,11 +178,13 @@ void save_fields(const Value& value, v1::Fields& fields) {
   Saver{fields}(const_cast<Value&>(value));  // NOLINT(*-const-cast)
 }
 
+/// Returns true if a learner was left out, for being of an older version.
 template <class Value>
-void load_fields(const v1::Fields& fields, Value& value) {
+bool load_fields(const v1::Fields& fields, Value& value) {
   Loader loader(fields);  // NOLINT(misc-const-correctness): the call below changes it.
   loader(value);
   loader.require_all_read();
+  return loader.needs_retraining();
 }
 
 }  // namespace tauline::storage

@@ -7,9 +7,9 @@
 
 #include <array>
 #include <boost/endian/buffers.hpp>
+#include <charconv>
 #include <cstring>
 
-#include "model/text.hpp"
 #include "tauline/error.hpp"
 
 namespace tauline::storage {
@@ -29,8 +29,8 @@ std::uint32_t check_of_length(const BlockHead& head, std::uint64_t number) {
 
 }  // namespace
 
-std::string first_line(std::string_view kind) {
-  return fmt::format("tauline {} {}\n", kind, kFormatVersion);
+std::string first_line(FileKind kind) {
+  return fmt::format("tauline {} {}\n", kind.name, kind.version);
 }
 
 void append_block(const google::protobuf::MessageLite& message, std::uint64_t number,
@@ -45,24 +45,29 @@ void append_block(const google::protobuf::MessageLite& message, std::uint64_t nu
   std::memcpy(&out[start - sizeof head], &head, sizeof head);
 }
 
-BlockReader::BlockReader(const std::filesystem::path& path, std::string_view kind,
+BlockReader::BlockReader(const std::filesystem::path& path, FileKind kind,
                          std::uint64_t first_number)
     : BlockReader(File(path, O_RDONLY), kind, first_number) {}
 
-BlockReader::BlockReader(File file, std::string_view kind, std::uint64_t first_number)
+BlockReader::BlockReader(File file, FileKind kind, std::uint64_t first_number)
     : file_(std::move(file)), size_(file_.size()), number_(first_number) {
-  const std::string expected = first_line(kind);
-  std::string found(expected.size(), '\0');
-  found.resize(file_.read(found));
-  offset_ = found.size();
-  if (found == expected) return;
-  const std::string prefix = fmt::format("tauline {} ", kind);
-  if (!found.starts_with(prefix)) {
-    throw InputError(fmt::format("{} is not a tauline {} file", path().string(), kind));
+  constexpr std::size_t kLongestLine = 32;
+  std::string line(kLongestLine, '\0');
+  line.resize(file_.read(line));
+  offset_ = line.find('\n') + 1;
+  const std::string prefix = fmt::format("tauline {} ", kind.name);
+  if (offset_ > 0 && line.starts_with(prefix))
+    std::from_chars(&line[prefix.size()], &line[offset_ - 1], version_);
+  if (version_ < 1)
+    throw InputError(fmt::format("{} is not a tauline {} file", path().string(), kind.name));
+  if (version_ > kind.version) {
+    throw InputError(
+        fmt::format(
+            "{} is from a later release: it has format version {}, and this tauline reads up to {}",
+            path().string(), version_, kind.version),
+        InputError::Code::kLaterVersion);
   }
-  throw InputError(
-      fmt::format("{} has format version {}; this tauline reads up to {}", path().string(),
-                  model::printable(model::trimmed(found.substr(prefix.size()))), kFormatVersion));
+  file_.seek(offset_);
 }
 
 BlockReader::Result BlockReader::next() {
@@ -85,7 +90,8 @@ BlockReader::Result BlockReader::next() {
 void BlockReader::parse(google::protobuf::MessageLite& message) const {
   if (message.ParseFromString(payload_)) return;
   throw InputError(fmt::format("{}: the block before byte {} is not a {}", path().string(), offset_,
-                               message.GetTypeName()));
+                               message.GetTypeName()),
+                   InputError::Code::kDamaged);
 }
 
 }  // namespace tauline::storage

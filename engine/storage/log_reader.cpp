@@ -12,10 +12,9 @@ namespace tauline::storage {
 namespace {
 
 namespace fs = std::filesystem;
-constexpr std::string_view kMarkKind = "synced";
 
 std::uint64_t read_synced_mark(const fs::path& folder) try {
-  BlockReader reader(synced_mark_path(folder), kMarkKind, 0);
+  BlockReader reader(synced_mark_path(folder), kSyncedFile, 0);
   google::protobuf::UInt64Value entries;
   if (reader.next() == BlockReader::Result::kBlock) reader.parse(entries);
   return entries.value();
@@ -30,7 +29,7 @@ fs::path synced_mark_path(const fs::path& folder) { return folder / "synced"; }
 void write_synced_mark(const File& file, std::uint64_t entries) {
   google::protobuf::UInt64Value value;
   value.set_value(entries);
-  std::string bytes = first_line(kMarkKind);
+  std::string bytes = first_line(kSyncedFile);
   append_block(value, 0, bytes);
   file.seek(0);
   file.write(bytes);
@@ -66,7 +65,7 @@ bool LogReader::next() {
         throw InputError(fmt::format("{} overlaps the file before it", segment.path.string()));
       }
       position_ = segment.first_entry;
-      blocks_.emplace(segment.path, kLogKind, segment.first_entry);
+      blocks_.emplace(segment.path, kLogFile, segment.first_entry);
     }
     const Result result = blocks_->next();
     position_ = blocks_->number();
@@ -74,10 +73,11 @@ bool LogReader::next() {
     if (result != Result::kEnd) {
       const bool was_synced = position_ < synced_;
       if (next_segment_ < segments_.size() || (was_synced && result == Result::kDamaged)) {
-        throw InputError(fmt::format(
-            "{} is damaged at byte {} (entry {}); nothing was changed. docs/storage.md says how to "
-            "go on",
-            blocks_->path().string(), blocks_->offset(), position_));
+        throw InputError(fmt::format("{} is damaged at byte {} (entry {}); nothing was changed. "
+                                     "docs/storage.md says how to "
+                                     "go on",
+                                     blocks_->path().string(), blocks_->offset(), position_),
+                         InputError::Code::kDamaged);
       }
       torn_tail_ = {blocks_->path(), blocks_->offset()};
     }

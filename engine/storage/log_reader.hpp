@@ -10,8 +10,6 @@
 
 namespace tauline::storage {
 
-inline constexpr std::string_view kLogKind = "log";
-
 /// One file of the record log. Entries are numbered from 0 across the files.
 struct Segment {
   std::uint64_t first_entry;

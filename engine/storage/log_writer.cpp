@@ -24,7 +24,7 @@ void LogWriter::start_segment() {
   // A file appears whole or not at all. One that this replaces has no entries.
   const std::filesystem::path path = segment_path(folder_, position_);
   const File draft(folder_ / "log.part", O_WRONLY | O_CREAT | O_TRUNC);
-  draft.write(first_line(kLogKind));
+  draft.write(first_line(kLogFile));
   draft.sync();
   std::filesystem::rename(draft.path(), path);
   sync_folder_of(path);

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <string>
 
-#include "storage/file.hpp"
 #include "tauline/v1/ingest.pb.h"
+#include "util/file.hpp"
 
 namespace tauline::storage {
 

@@ -5,6 +5,7 @@
 
 #include "storage/archive.hpp"
 #include "storage/blocks.hpp"
+#include "storage/format1.hpp"
 #include "tauline/state.hpp"
 
 namespace tauline {
@@ -12,7 +13,6 @@ namespace storage {
 namespace {
 
 namespace fs = std::filesystem;
-constexpr std::string_view kKind = "state";
 
 }  // namespace
 
@@ -59,7 +59,8 @@ namespace {
   const bool short_file =
       result == BlockReader::Result::kEnd || result == BlockReader::Result::kCutShort;
   throw InputError(fmt::format("{} is {} at byte {}", reader.path().string(),
-                               short_file ? "cut short" : "damaged", reader.offset()));
+                               short_file ? "cut short" : "damaged", reader.offset()),
+                   InputError::Code::kDamaged);
 }
 
 void read_block(BlockReader& reader, google::protobuf::MessageLite& message) {
@@ -68,12 +69,13 @@ void read_block(BlockReader& reader, google::protobuf::MessageLite& message) {
   reader.parse(message);
 }
 
-void write_blocks(const model::Pipeline& pipeline, v1::StateHeader& header,
+void write_blocks(const Engine& engine, v1::StateHeader& header,
                   const std::function<void(std::string_view)>& write) {
+  const Pipeline& pipeline = Pipeline::of(engine);
   *header.mutable_model() = stored(pipeline.plan().model);
   save_fields(pipeline, *header.mutable_engine());
   header.set_series(pipeline.series().size());
-  std::string bytes = first_line(kKind);
+  std::string bytes = first_line(kStateFile);
   std::uint64_t number = 0;
   append_block(header, number++, bytes);
   v1::Fields fields;
@@ -93,13 +95,23 @@ StoredState read_blocks(BlockReader reader, EngineOptions options) {
   read_block(reader, header);
   options.strict = options.strict || header.strict();
   Engine engine(restored(header.model()), std::move(options));
-  load_fields(header.engine(), engine.pipeline());
+  Pipeline& pipeline = Pipeline::of(engine);
+  const auto load_part = [&reader](const v1::Fields& fields, auto migrate, auto& value) {
+    try {
+      return reader.version() == 1 ? load_fields(migrate(fields), value)
+                                   : load_fields(fields, value);
+    } catch (const InputError& error) {
+      throw error.in(reader.path());
+    }
+  };
+  load_part(header.engine(), migrate_format1_pipeline, pipeline);
   v1::Fields fields;
   for (std::uint64_t i = 0; i < header.series(); ++i) {
     read_block(reader, fields);
-    model::Series series;
-    load_fields(fields, series);
-    engine.pipeline().restore(std::move(series));
+    Series series;
+    if (load_part(fields, migrate_format1_series, series))
+      series.retrain_forecaster(pipeline.plan(), pipeline.layout());
+    pipeline.restore(std::move(series));
   }
   if (reader.next() != BlockReader::Result::kEnd) refuse(reader, BlockReader::Result::kDamaged);
   return {std::move(engine), std::move(header)};
@@ -107,14 +119,14 @@ StoredState read_blocks(BlockReader reader, EngineOptions options) {
 
 }  // namespace
 
-void write_state(const fs::path& path, const model::Pipeline& pipeline, v1::StateHeader header) {
+void write_state(const fs::path& path, const Engine& engine, v1::StateHeader header) {
   if (fs::exists(path) && !fs::is_regular_file(path)) {
     throw InputError(fmt::format("cannot save to {}: it is not a regular file", path.string()));
   }
   const fs::path draft = path.string() + ".part";
   try {
     const File file(draft, O_WRONLY | O_CREAT | O_TRUNC);
-    write_blocks(pipeline, header, [&file](std::string_view bytes) { file.write(bytes); });
+    write_blocks(engine, header, [&file](std::string_view bytes) { file.write(bytes); });
     file.sync();
     fs::rename(draft, path);
   } catch (...) {
@@ -126,22 +138,22 @@ void write_state(const fs::path& path, const model::Pipeline& pipeline, v1::Stat
 }
 
 StoredState read_state(const fs::path& path, EngineOptions options) {
-  return read_blocks(BlockReader(path, kKind, 0), std::move(options));
+  return read_blocks(BlockReader(path, kStateFile, 0), std::move(options));
 }
 
-std::string state_to_bytes(const model::Pipeline& pipeline, v1::StateHeader header) {
+std::string state_to_bytes(const Engine& engine, v1::StateHeader header) {
   std::string all;
-  write_blocks(pipeline, header, [&all](std::string_view bytes) { all += bytes; });
+  write_blocks(engine, header, [&all](std::string_view bytes) { all += bytes; });
   return all;
 }
 
 StoredState state_from_bytes(std::string_view bytes, const std::string& name,
                              EngineOptions options) {
-  return read_blocks(BlockReader(File::of(bytes, name), kKind, 0), std::move(options));
+  return read_blocks(BlockReader(File::of(bytes, name), kStateFile, 0), std::move(options));
 }
 
 Model read_model(const fs::path& path) {
-  BlockReader reader(path, kKind, 0);
+  BlockReader reader(path, kStateFile, 0);
   v1::StateHeader header;
   read_block(reader, header);
   return restored(header.model());
@@ -150,12 +162,12 @@ Model read_model(const fs::path& path) {
 }  // namespace storage
 
 void save(const Engine& engine, const std::filesystem::path& path) {
-  storage::write_state(path, engine.pipeline());
+  storage::write_state(path, engine);
 }
 
 Engine load(const std::filesystem::path& path, EngineOptions options) {
   Engine engine = storage::read_state(path, options).engine;
-  engine.pipeline().configure_like(model::Pipeline(engine.model(), std::move(options)));
+  engine.reconfigure(engine.model(), std::move(options));
   return engine;
 }
 

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "model/pipeline.hpp"
 #include "tauline/engine.hpp"
 #include "tauline/v1/state.pb.h"
 
@@ -10,7 +9,7 @@ namespace tauline::storage {
 
 /// Replaces the file at once and durably, or leaves it as it was. `header` brings what a checkpoint
 /// adds to the state.
-void write_state(const std::filesystem::path& path, const model::Pipeline& pipeline,
+void write_state(const std::filesystem::path& path, const Engine& engine,
                  v1::StateHeader header = {});
 
 struct StoredState {
@@ -23,7 +22,7 @@ struct StoredState {
 [[nodiscard]] Model read_model(const std::filesystem::path& path);
 
 /// The content of a state file. `name` stands for it in errors.
-[[nodiscard]] std::string state_to_bytes(const model::Pipeline& pipeline, v1::StateHeader header);
+[[nodiscard]] std::string state_to_bytes(const Engine& engine, v1::StateHeader header);
 [[nodiscard]] StoredState state_from_bytes(std::string_view bytes, const std::string& name,
                                            EngineOptions options);
 

@@ -2,15 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 #include <sys/file.h>
 
 #include <algorithm>
 
-#include "formats/decode.hpp"
-#include "model/parallel.hpp"
+#include "formula/plan.hpp"
 #include "storage/state_file.hpp"
 #include "tauline/error.hpp"
+#include "util/log.hpp"
 
 namespace tauline::storage {
 namespace {
@@ -30,29 +29,59 @@ void cut_off(const LogReader::TornTail& tail) {
   kept.write(bytes);
   kept.sync();
   segment.truncate(tail.offset);
-  spdlog::warn("{} ended in a torn write; {} bytes were moved to {}", tail.path.string(),
-               bytes.size(), kept.path().filename().string());
+  log_line("{} ended in a torn write; {} bytes were moved to {}", tail.path.string(), bytes.size(),
+           kept.path().filename().string());
 }
 
-void add_frames(std::span<const v1::Frame> frames, model::Pipeline& pipeline) {
-  std::vector<Batch> batches(frames.size());
-  std::vector<const Batch*> all(frames.size());
-  model::parallel_for(frames.size(), pipeline.options().threads, [&](std::size_t i) {
-    batches[i] = formats::decode(frames[i], pipeline.plan().inputs);
-    all[i] = &batches[i];
-  });
-  pipeline.add(all);
-}
+/// The entries of the log that a checkpoint does not cover.
+class UnappliedEntries : public sources::Source {
+ public:
+  UnappliedEntries(const fs::path& folder, std::uint64_t applied, Producers& producers)
+      : folder_(folder), reader_(folder), position_(applied), producers_(&producers) {}
+
+  std::optional<v1::Frame> next() override {
+    while (reader_.next()) {
+      if (reader_.position() <= position_) continue;
+      require_from(reader_.position() - 1);
+      v1::Frame frame = reader_.frame();
+      bytes_ += frame.ByteSizeLong();
+      producers_->note(frame);
+      ++position_;
+      return frame;
+    }
+    require_from(reader_.position());
+    return std::nullopt;
+  }
+  [[nodiscard]] bool live() const override { return false; }
+
+  [[nodiscard]] const LogReader& reader() const { return reader_; }
+  [[nodiscard]] std::uint64_t position() const { return position_; }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+
+ private:
+  void require_from(std::uint64_t entry) const {
+    if (entry <= position_) return;
+    throw InputError(fmt::format("{}: entries {} to {} are in neither the checkpoint nor the log",
+                                 folder_.string(), position_, entry - 1),
+                     InputError::Code::kDamaged);
+  }
+
+  fs::path folder_;
+  LogReader reader_;
+  std::uint64_t position_;
+  std::uint64_t bytes_ = 0;
+  Producers* producers_;
+};
 
 }  // namespace
 
 fs::path checkpoint_path(const fs::path& folder) { return folder / "checkpoint"; }
 
 StateFolder::StateFolder(fs::path folder, std::uint64_t retention, Engine& engine,
-                         Producers& producers)
+                         Producers& producers, const Replayer& replay)
     : folder_(std::move(folder)), retention_(retention) {
   lock();
-  const std::uint64_t position = recover(engine, producers);
+  const std::uint64_t position = recover(engine, producers, replay);
   log_ = std::make_unique<LogWriter>(folder_, position, std::min(kLargestSegment, retention_ / 8));
 }
 
@@ -67,13 +96,12 @@ void StateFolder::lock() {
   }
 }
 
-std::uint64_t StateFolder::recover(Engine& engine, Producers& producers) {
-  const model::Pipeline wanted = engine.pipeline();
+std::uint64_t StateFolder::recover(Engine& engine, Producers& producers, const Replayer& replay) {
+  const Engine wanted = engine;
   std::uint64_t position = 0;
   bool settled = false;  // Whether the checkpoint already has today's limits.
   if (fs::exists(checkpoint_path(folder_))) {
-    const std::string found =
-        model::difference(read_model(checkpoint_path(folder_)), engine.model());
+    const std::string found = difference(read_model(checkpoint_path(folder_)), engine.model());
     if (!found.empty()) {
       throw InputError(fmt::format(
           "{} holds another model: {}. Use a new folder; `tauline replay {}` can apply the new "
@@ -88,45 +116,24 @@ std::uint64_t StateFolder::recover(Engine& engine, Producers& producers) {
     producers = Producers(state.header);
     position = state.header.log_entries();
     checkpoint_bytes_ = fs::file_size(checkpoint_path(folder_));
-    settled =
-        engine.model() == wanted.plan().model && state.header.strict() == wanted.options().strict;
+    settled = engine.model() == wanted.model() && state.header.strict() == wanted.options().strict;
   }
 
-  LogReader reader(folder_);
-  const auto require_from = [&](std::uint64_t entry) {
-    if (entry <= position) return;
-    throw InputError(fmt::format("{}: entries {} to {} are in neither the checkpoint nor the log",
-                                 folder_.string(), position, entry - 1));
-  };
-  std::vector<v1::Frame> frames;
-  std::size_t bytes = 0;
-  const auto learn = [&] {
-    add_frames(frames, engine.pipeline());
-    frames.clear();
-    bytes_since_checkpoint_ += std::exchange(bytes, 0);
-  };
-  while (reader.next()) {
-    if (reader.position() <= position) continue;
-    require_from(reader.position() - 1);
-    const v1::Frame& frame = frames.emplace_back(reader.frame());
-    bytes += frame.ByteSizeLong();
-    producers.note(frame);
-    ++position;
-    if (bytes >= sizeof(double) * engine.pipeline().appetite()) learn();
-  }
-  learn();
-  require_from(reader.position());
+  UnappliedEntries entries(folder_, position, producers);
+  replay(entries);
+  position = entries.position();
+  bytes_since_checkpoint_ = entries.bytes();
+  const LogReader& reader = entries.reader();
   if (const auto& tail = reader.torn_tail()) cut_off(*tail);
   if (position < reader.synced()) {
-    spdlog::warn(
-        "{}: entries {} to {} were acknowledged, but something has since cut them off the log",
-        folder_.string(), position, reader.synced() - 1);
+    log_line("{}: entries {} to {} were acknowledged, but something has since cut them off the log",
+             folder_.string(), position, reader.synced() - 1);
   }
   // What a killed server left may not have reached the disk yet.
   const std::vector<Segment> segments = list_segments(folder_);
   if (!segments.empty()) File(segments.back().path, O_RDONLY).sync();
 
-  engine.pipeline().configure_like(wanted);
+  engine.reconfigure(wanted.model(), wanted.options());
   if (!settled) {
     start_checkpoint(engine, producers, position);
     finish_checkpoint();
@@ -160,10 +167,10 @@ void StateFolder::start_checkpoint(const Engine& engine, const Producers& produc
   bytes_since_checkpoint_ = 0;
   v1::StateHeader header;
   header.set_log_entries(position);
-  header.set_strict(engine.pipeline().options().strict);
+  header.set_strict(engine.options().strict);
   producers.store_in(header);
   auto write = [this, header = std::move(header),
-                state = std::make_unique<model::Pipeline>(engine.pipeline())]() mutable {
+                state = std::make_unique<Engine>(engine)]() mutable {
     if (log_) log_->sync();
     write_state(checkpoint_path(folder_), *state, header);
     state.reset();

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <future>
 #include <optional>
 
+#include "sources/source.hpp"
 #include "storage/log_reader.hpp"
 #include "storage/log_writer.hpp"
 #include "storage/producers.hpp"
@@ -21,10 +23,13 @@ inline constexpr std::uint64_t kLeastRetention = 1'000'000;
 /// thread that uses the engine calls everything but append() and sync().
 class StateFolder {
  public:
+  /// Applies the frames of a source to the engine.
+  using Replayer = std::function<void(sources::Source&)>;
+
   /// Locks the folder, and brings `engine` and `producers` to where its last server left off.
   /// Throws InputError, having changed nothing, if it is in use, damaged or of another model.
   StateFolder(std::filesystem::path folder, std::uint64_t retention, Engine& engine,
-              Producers& producers);
+              Producers& producers, const Replayer& replay);
 
   /// May run while the engine takes the frame.
   void append(const v1::Frame& frame);
@@ -39,7 +44,7 @@ class StateFolder {
 
  private:
   void lock();
-  std::uint64_t recover(Engine& engine, Producers& producers);
+  std::uint64_t recover(Engine& engine, Producers& producers, const Replayer& replay);
   void start_checkpoint(const Engine& engine, const Producers& producers, std::uint64_t position);
   void finish_checkpoint();
   void drop_old_segments(std::uint64_t position) const;

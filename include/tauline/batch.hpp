@@ -21,7 +21,7 @@ enum class Reason : std::uint8_t {
   kBadWeight,
   kBadText,
   kTooManyKeys,
-  kTooManyLevels,
+  kTooManyValues,
   kLate,
   kTooFarAhead,
   kWrongPartition,

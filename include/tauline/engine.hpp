@@ -2,14 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "tauline/batch.hpp"
+#include "tauline/engine_options.hpp"
+#include "tauline/forecasts.hpp"
 #include "tauline/model.hpp"
 
 namespace tauline {
@@ -20,31 +20,19 @@ class RecordBatch;
 class Predictions;
 }  // namespace v1
 
-namespace model {
-struct Capture;
+struct EngineView;
 class Pipeline;
-}  // namespace model
 
 /// The state of the engine at one moment. Taking one is cheap; snapshot() does the solving, and
 /// may run on another thread while the engine goes on.
 class Moment {
  public:
-  explicit Moment(std::shared_ptr<const model::Capture> capture) : capture_(std::move(capture)) {}
+  explicit Moment(std::shared_ptr<const EngineView> view) : view_(std::move(view)) {}
   [[nodiscard]] v1::Snapshot snapshot() const;
-  [[nodiscard]] const model::Capture& capture() const { return *capture_; }
+  [[nodiscard]] const EngineView& view() const { return *view_; }
 
  private:
-  std::shared_ptr<const model::Capture> capture_;
-};
-
-/// What was forecast for each accepted record of a batch, in input order.
-struct Forecasts {
-  enum class Side : std::int8_t { kInside, kBelow, kAbove };
-
-  std::vector<std::uint32_t> rows;  ///< Places in the batch.
-  std::vector<double> quantiles;    ///< The levels of one record after another; NaN if none.
-  std::vector<double> means;        ///< NaN if none.
-  std::vector<Side> sides;
+  std::shared_ptr<const EngineView> view_;
 };
 
 struct Outcome {
@@ -55,23 +43,6 @@ struct Outcome {
   std::string notice;  ///< Something that the user should be told, or empty.
 };
 
-struct EngineOptions {
-  /// Keeps every record and solves exactly, as `tauline fit` does. Makes no forecasts.
-  bool exact = false;
-  /// Fills Outcome::forecasts.
-  bool forecasts = false;
-  /// Fills Outcome::closed_windows.
-  bool closed_windows = true;
-  /// Keeps each key's last records, for the dashboard.
-  bool history = false;
-  /// Drops the rest of a batch from its first bad record on.
-  bool strict = false;
-  /// Keys are shared out among this many threads. Results do not depend on it.
-  std::size_t threads = 1;
-  /// If set, keys for which it is false are turned away. Their values are joined by the byte 0xff.
-  std::function<bool(std::string_view)> owns_key;
-};
-
 /// Keeps a series of estimators for each key of a stream. One thread at a time may use it.
 class Engine {
  public:
@@ -79,18 +50,29 @@ class Engine {
   explicit Engine(Model model, EngineOptions options = {});
   Engine(Engine&& other) noexcept;
   Engine& operator=(Engine&& other) noexcept;
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
+  /// Copies share their summaries until one changes, so a copy is a cheap way to hold the state.
+  Engine(const Engine& other);
+  Engine& operator=(const Engine& other);
   ~Engine();
 
   /// With its defaults filled in.
   [[nodiscard]] const Model& model() const;
   [[nodiscard]] const std::vector<Input>& inputs() const;
+  [[nodiscard]] const EngineOptions& options() const;
+  /// Takes the model's limits and the options, and keeps its records. Throws std::invalid_argument
+  /// if the model differs in what it estimates.
+  void reconfigure(Model model, EngineOptions options);
+  /// The number of keys.
+  [[nodiscard]] std::size_t size() const;
 
   /// Bad records are reported in the outcome and change no estimator. Throws InputError, and adds
   /// nothing, if the batch as a whole is unfit: a column is missing, or time is needed and absent.
   Outcome add(const v1::RecordBatch& records);
   Outcome add(const Batch& batch);
+  /// Gives the results of adding one after another, but faster if there are many keys.
+  std::vector<Outcome> add(std::span<const Batch* const> batches);
+  /// How many values, over all columns, are worth bringing together for one call of add().
+  [[nodiscard]] std::size_t preferred_values() const;
 
   /// The inputs of a question: the keys and the predictors, without y.
   [[nodiscard]] std::vector<Input> prediction_inputs() const;
@@ -101,6 +83,10 @@ class Engine {
   /// Lets time pass without records, so that windows of an idle stream close. `now` is in
   /// nanoseconds since 1970. It changes what now() shows, and no estimator.
   void idle_until(std::int64_t now);
+  /// The last time given to idle_until(), unless a record has come since.
+  [[nodiscard]] std::int64_t idle_time() const;
+  /// The time that the records have reached.
+  [[nodiscard]] std::int64_t time() const;
 
   /// Every series; with a window, the last closed one and the one being filled.
   [[nodiscard]] Moment now() const;
@@ -112,11 +98,10 @@ class Engine {
   /// its model is not the same.
   void merge(const Engine& other);
 
-  [[nodiscard]] model::Pipeline& pipeline() { return *pipeline_; }
-  [[nodiscard]] const model::Pipeline& pipeline() const { return *pipeline_; }
-
  private:
-  std::unique_ptr<model::Pipeline> pipeline_;
+  friend class Pipeline;
+
+  std::unique_ptr<Pipeline> pipeline_;
 };
 
 }  // namespace tauline

@@ -1,19 +1,17 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <string>
 #include <vector>
 
+#include "tauline/duration.hpp"
 #include "tauline/rows.hpp"
 
 namespace tauline {
 
-using Duration = std::chrono::nanoseconds;
-
 inline constexpr std::size_t kMaxPredictors = 256;  ///< In one series, after terms are expanded.
-inline constexpr std::size_t kMaxCategoryLevels = 64;
-inline constexpr std::size_t kMaxKeyBytes = 1024;  ///< Of one key value or category level.
+inline constexpr std::size_t kMaxCategoryValues = 64;
+inline constexpr std::size_t kMaxKeyBytes = 1024;  ///< Of one value of a key or a category.
 inline constexpr std::size_t kMaxLag = 100'000;
 inline constexpr std::size_t kMaxStepsInWindow = 1440;
 

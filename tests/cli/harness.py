@@ -1,3 +1,4 @@
+import csv
 import http.client
 import json
 import os
@@ -45,6 +46,10 @@ def snapshots(*arguments, **options):
 
 def series(*arguments, **options):
     return snapshots(*arguments, **options)[-1]["series"]
+
+
+def csv_rows(*arguments, **options):
+    return list(csv.DictReader(run(*arguments, **options).stdout.splitlines()))
 
 
 def wait_for(condition, seconds=60):

@@ -1,16 +1,12 @@
-import json
 import os
 import random
 import resource
-import shutil
 import subprocess
 import time
 
-import pytest
-from harness import MODEL, ROOT, command, run, series, simulated, snapshots
+from harness import MODEL, command, run, series, simulated
 
 KILLS = int(os.environ.get("TAULINE_KILLS", "8"))
-STORED = ROOT / "tests/data/format1"
 
 
 def test_seeded_kills_under_load_lose_and_repeat_nothing(serve, tmp_path):
@@ -73,32 +69,3 @@ def test_a_full_disk_stops_the_server_and_send_resumes_after_it(serve, tmp_path)
         roomy = serve(*flags, ingest=cramped.ingest)
     assert sender.returncode == 0
     assert roomy.snapshot()["series"] == series("replay", source, *MODEL)
-
-
-def assert_holds(found, stored):
-    """Later versions may add fields; instruction sets differ in the last digits."""
-    if isinstance(stored, dict):
-        for name, value in stored.items():
-            assert_holds(found[name], value)
-    elif isinstance(stored, list):
-        for pair in zip(found, stored, strict=True):
-            assert_holds(*pair)
-    else:
-        assert found == (
-            pytest.approx(stored, rel=1e-7, abs=1e-9) if isinstance(stored, float) else stored
-        )
-
-
-@pytest.mark.parametrize("name", ["windows", "half_life"])
-def test_states_of_format_version_1_still_open(name):
-    assert_holds(snapshots("merge", STORED / f"{name}.state"), stored_snapshots(name))
-
-
-def stored_snapshots(name):
-    return [json.loads(line) for line in (STORED / f"{name}.json").open()]
-
-
-def test_a_folder_of_format_version_1_still_recovers(serve, tmp_path):
-    state = shutil.copytree(STORED / "folder", tmp_path / "state")
-    assert_holds(snapshots("replay", state), stored_snapshots("folder"))
-    assert_holds([serve("--state", state).snapshot()], stored_snapshots("folder"))

@@ -76,7 +76,7 @@ def test_version_2_writes_and_bad_lines(web):
     ask(server.http, "/api/v2/write?precision=h", "m v=1 1", status=400)
     assert (
         "limit"
-        in ask(server.http, "/write", gzip.compress(b"\n" * 20_000_000), status=400)["error"]
+        in ask(server.http, "/write", gzip.compress(b"\n" * 20_000_000), status=413)["error"]
     )
     (found,) = server.snapshot()["series"]
     assert (found["key"], found["count"], found["mean"]) == ({"measurement": "m"}, "4", 1)

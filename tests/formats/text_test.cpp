@@ -12,8 +12,8 @@ using testing::HasSubstr;
 Model keyed() { return {.y = "cost", .x = {"net_load"}, .by = {"site"}}; }
 
 TEST(Text, GivesTheCleanResultHoweverItWasSaved) {
-  const std::string clean = formats::to_json(
-      snapshot_of(keyed(), "site,net_load,cost\na,1,1234.5\nb c,2,-0.25\na,3,7\n"));
+  const std::string clean =
+      report::to_json(snapshot_of(keyed(), "site,net_load,cost\na,1,1234.5\nb c,2,-0.25\na,3,7\n"));
   for (const char* text : {
            "\ufeffsite,net_load,cost\r\na,1,1234.5\r\nb c,2,-0.25\r\na,3,7",
            "site,net_load,cost\ra,1,1234.5\rb c,2,-0.25\ra,3,7\r",
@@ -41,7 +41,7 @@ TEST(Text, GivesTheCleanResultHoweverItWasSaved) {
            R"({"site":"a","net_load":3,"cost":7})"
            "\n]\n",
        }) {
-    EXPECT_EQ(formats::to_json(snapshot_of(keyed(), text)), clean) << text;
+    EXPECT_EQ(report::to_json(snapshot_of(keyed(), text)), clean) << text;
     for (std::uint64_t seed = 0; seed < 20; ++seed) {
       Dice dice(seed);
       Engine engine(keyed());
@@ -85,8 +85,8 @@ TEST(Text, RejectsBadRecordsByLineAndChangesNoEstimator) {
                                  FieldsAre(9, "wrong_field_count"), FieldsAre(10, "malformed"),
                                  FieldsAre(11, "missing_value"), FieldsAre(12, "bad_text")));
   ASSERT_EQ(engine.snapshot().series_size(), 1);
-  EXPECT_EQ(formats::to_json(engine.snapshot().series(0)),
-            formats::to_json(snapshot_of(keyed(), "site,net_load,cost\na,1,2\na,2,5\n").series(0)));
+  EXPECT_EQ(report::to_json(engine.snapshot().series(0)),
+            report::to_json(snapshot_of(keyed(), "site,net_load,cost\na,1,2\na,2,5\n").series(0)));
 }
 
 TEST(Text, LosesOnlyTheLineOfAStrayQuote) {
@@ -196,7 +196,7 @@ TEST(RecordBatch, GivesTheSameSeriesAsText) {
   Engine engine(keyed());
   EXPECT_EQ(engine.add(records).rejections.at(0).line, 2);
   EXPECT_EQ(json_of(engine),
-            formats::to_json(snapshot_of(keyed(), "site,net_load,cost\na,1,0.5\nb,2,\na,3,4\n")));
+            report::to_json(snapshot_of(keyed(), "site,net_load,cost\na,1,0.5\nb,2,\na,3,4\n")));
   records.mutable_columns(2)->add_numbers(1);
   EXPECT_THAT([&] { engine.add(records); }, throws("'cost' has 4 values"));
 }

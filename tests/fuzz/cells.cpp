@@ -3,10 +3,10 @@
 
 #include "formats/numbers.hpp"
 #include "formats/times.hpp"
-#include "model/durations.hpp"
-#include "model/terms.hpp"
-#include "model/text.hpp"
+#include "formula/terms.hpp"
 #include "tauline/error.hpp"
+#include "util/durations.hpp"
+#include "util/text.hpp"
 
 namespace {
 
@@ -27,8 +27,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     attempt([&] { return tauline::formats::parse_number(text, mark); });
   }
   attempt([&] { return tauline::formats::TimeReader({}).read(text); });
-  attempt([&] { return tauline::model::parse_duration(text); });
-  attempt([&] { return tauline::model::parse_term(text); });
-  if (!tauline::model::is_utf8(tauline::model::in_quotes(text))) std::abort();
+  attempt([&] { return tauline::parse_duration(text); });
+  attempt([&] { return tauline::parse_term(text); });
+  if (!tauline::is_utf8(tauline::in_quotes(text))) std::abort();
   return 0;
 }

@@ -23,7 +23,7 @@ tauline::v1::Frame frame_for(std::uint64_t entry) {
 
 /// Each edit is three bytes: what to do, where, and with which value.
 std::string edited_log(std::span<const std::uint8_t> edits) {
-  std::string bytes = storage::first_line(storage::kLogKind);
+  std::string bytes = storage::first_line(storage::kLogFile);
   for (std::uint64_t entry = 0; entry < kEntries; ++entry)
     storage::append_block(frame_for(entry), entry, bytes);
   for (; edits.size() >= 3 && !bytes.empty(); edits = edits.subspan(3)) {
@@ -44,7 +44,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       fs::temp_directory_path() / ("tauline-fuzz-" + std::to_string(::getpid()));
   fs::create_directory(folder);
   storage::write_synced_mark({storage::synced_mark_path(folder), O_WRONLY | O_CREAT}, data[0] % 6U);
-  storage::File(storage::segment_path(folder, 0), O_WRONLY | O_CREAT)
+  tauline::File(storage::segment_path(folder, 0), O_WRONLY | O_CREAT)
       .write(edited_log({data + 1, size - 1}));
   try {
     for (storage::LogReader reader(folder); reader.next();) {

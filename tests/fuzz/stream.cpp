@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 #include "formats/decode.hpp"
-#include "formats/snapshot_printer.hpp"
 #include "formats/splitter.hpp"
+#include "report/snapshot_printer.hpp"
 #include "tauline/engine.hpp"
 #include "tauline/error.hpp"
 
@@ -26,7 +26,7 @@ tauline::Model model_for(std::uint8_t choice) {
 void check(const tauline::Moment& moment) {
   tauline::v1::Snapshot snapshot = moment.snapshot();
   for (tauline::v1::Series& series : *snapshot.mutable_series()) series.clear_key();
-  const std::string json = tauline::formats::to_json(snapshot);
+  const std::string json = tauline::report::to_json(snapshot);
   for (const char* forbidden :
        {R"(":nan)", R"(":-nan)", R"(":inf)", R"(":-inf)", "nan],", "inf],"}) {
     if (json.find(forbidden) != std::string::npos) std::abort();
@@ -42,7 +42,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (data[0] >= 0x80)
     dialect.set_format(data[0] >= 0xc0 ? tauline::v1::Dialect::STATSD
                                        : tauline::v1::Dialect::LINE_PROTOCOL);
-  tauline::formats::Splitter splitter(tauline::formats::column_names(engine.inputs()), dialect);
+  tauline::formats::Splitter splitter(tauline::column_names(engine.inputs()), dialect);
   const std::size_t step = 1 + (std::size_t{data[1]} * data[1]);
   std::string_view rest(reinterpret_cast<const char*>(data + 2), size - 2);
   try {

@@ -5,7 +5,9 @@
 #include <fstream>
 #include <map>
 
+#include "backend/driver.hpp"
 #include "support/engine.hpp"
+#include "support/faulty_disk.hpp"
 #include "tauline/state.hpp"
 
 namespace tauline::test {
@@ -17,7 +19,11 @@ namespace fs = std::filesystem;
 struct Server {
   explicit Server(const fs::path& path, Model model = {.y = "y", .x = {"x"}},
                   std::uint64_t retention = storage::kDefaultRetention)
-      : engine(std::move(model)), folder(path, retention, engine, producers) {}
+      : engine(std::move(model)),
+        folder(path, retention, engine, producers, [this](sources::Source& log) {
+          sources::Control control;
+          backend::Driver(engine).run(log, "log", control);
+        }) {}
 
   void take(int frames, bool sync = true) {
     for (int i = 0; i < frames; ++i) {
@@ -172,8 +178,8 @@ TEST(StateFile, IsRefusedWhenCutShortOrFromALaterVersion) {
   save(engine, path);
   fs::resize_file(path, fs::file_size(path) - 1);
   EXPECT_THAT([&] { static_cast<void>(load(path)); }, throws("cut short"));
-  std::ofstream(path) << "tauline state 2\n";
-  EXPECT_THAT([&] { static_cast<void>(load(path)); }, throws("format version 2"));
+  std::ofstream(path) << "tauline state 30\n";
+  EXPECT_THAT([&] { static_cast<void>(load(path)); }, throws("format version 30"));
 }
 
 TEST(Producers, SkipARepeatedFrameAndRefuseAGap) {
@@ -186,6 +192,57 @@ TEST(Producers, SkipARepeatedFrameAndRefuseAGap) {
   frame.set_sequence(3);
   EXPECT_THAT([&] { static_cast<void>(producers.is_new(frame)); },
               throws("frame 3 follows frame 1"));
+}
+
+TEST(StateFolder, CompletesWritesThatTheDiskCutsShort) {
+  const Folder folder;
+  {
+    FaultyDisk disk;
+    disk.most_at_once = 7;
+    Server server(folder.path());
+    server.take(2);
+    server.folder.checkpoint(server.engine, server.producers);
+    server.take(2);
+  }
+  EXPECT_EQ(json_of(Server(folder.path()).engine), unbroken(4));
+}
+
+TEST(StateFolder, KeepsTheLogWholeWhenTheDiskFillsInsideAnEntry) {
+  const Folder folder;
+  {
+    FaultyDisk disk;
+    Server server(folder.path());
+    server.take(3);
+    disk.room = 100;
+    EXPECT_THAT([&] { server.take(1); }, throws<std::system_error>("No space left"));
+    disk.room = FaultyDisk::kUnlimited;
+    server.take(2);
+  }
+  EXPECT_EQ(json_of(Server(folder.path()).engine), unbroken(5));
+}
+
+TEST(StateFolder, KeepsTheOldCheckpointWhenTheDiskFillsDuringANewOne) {
+  const Folder folder;
+  {
+    FaultyDisk disk;
+    Server server(folder.path());
+    server.take(3);
+    disk.room = 500;
+    EXPECT_THAT([&] { server.folder.checkpoint(server.engine, server.producers); },
+                throws<std::system_error>("No space left"));
+  }
+  EXPECT_EQ(json_of(Server(folder.path()).engine), unbroken(3));
+}
+
+TEST(StateFolder, NeverCallsEntriesSafeAfterAFailedSync) {
+  const Folder folder;
+  FaultyDisk disk;
+  Server server(folder.path());
+  server.take(1, false);
+  disk.syncs_fail = true;
+  EXPECT_THROW(server.folder.sync(), std::system_error);
+  disk.syncs_fail = false;
+  EXPECT_THAT([&] { server.folder.sync(); }, throws<std::system_error>("Input/output error"));
 }
 
 }  // namespace

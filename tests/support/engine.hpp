@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "formats/decode.hpp"
-#include "formats/snapshot_printer.hpp"
 #include "formats/splitter.hpp"
+#include "report/snapshot_printer.hpp"
 #include "support/data.hpp"
 #include "tauline/engine.hpp"
 #include "tauline/error.hpp"
@@ -29,7 +29,7 @@ struct Result {
 inline Result feed(Engine& engine, std::string_view text, Dice* dice = nullptr,
                    const v1::Dialect& dialect = {}) {
   Result result;
-  formats::Splitter splitter(formats::column_names(engine.inputs()), dialect);
+  formats::Splitter splitter(column_names(engine.inputs()), dialect);
   const auto drain = [&] {
     while (const auto frame = splitter.next()) {
       const Outcome outcome = engine.add(formats::decode(*frame, engine.inputs()));
@@ -60,7 +60,7 @@ inline v1::Snapshot snapshot_of(const Model& model, std::string_view text,
   return engine.snapshot();
 }
 
-inline std::string json_of(const Engine& engine) { return formats::to_json(engine.snapshot()); }
+inline std::string json_of(const Engine& engine) { return report::to_json(engine.snapshot()); }
 
 /// The series of every window that a replay would print, in order.
 inline std::vector<v1::Series> windows_of(Engine& engine, std::string_view text,

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "net/server.hpp"
+#include "server/server.hpp"
 #include "sources/source.hpp"
 #include "tauline/engine.hpp"
 
@@ -26,11 +26,11 @@ struct Arguments {
   std::string save;
   std::string report;
   std::string config;
-  net::ServedModel served;
-  net::ServerOptions server;
+  server::ServedModel served;
+  server::ServerOptions server;
   std::string token_file;
-  net::Address to = served.ingest;
-  net::Address from = served.snapshots;
+  server::Address to = served.ingest;
+  server::Address from = served.snapshots;
   Duration retry = std::chrono::seconds(60);
   std::uint64_t count = 0;
 };
@@ -49,7 +49,7 @@ void watch(const Arguments& arguments);
 /// Reads words such as "--y=ms" as flags of `serve`.
 [[nodiscard]] Arguments parse_serve_flags(std::vector<std::string> words);
 
-[[nodiscard]] net::Security security_of(const Arguments& arguments);
+[[nodiscard]] server::Security security_of(const Arguments& arguments);
 /// The model of the flags, or if they have no --y that of a saved state or state folder.
 [[nodiscard]] Model model_of(const Arguments& arguments, const std::string& stored);
 

@@ -1,4 +1,3 @@
-#include <spdlog/spdlog.h>
 
 #include <array>
 #include <cmath>
@@ -6,7 +5,8 @@
 #include <thread>
 
 #include "cli/commands.hpp"
-#include "net/sender.hpp"
+#include "server/sender.hpp"
+#include "util/log.hpp"
 
 namespace tauline::cli {
 namespace {
@@ -43,10 +43,10 @@ std::string requests_at(std::int64_t tick, std::int64_t start, std::mt19937& ran
   return lines;
 }
 
-void simulate(const std::stop_token& stop, const net::Address& address) try {
-  net::Sender sender(address, {}, {}, [](const std::string&, const v1::Reply&) {});
+void simulate(const std::stop_token& stop, const server::Address& address) try {
+  server::Sender sender(address, {}, {}, [](const std::string&, const v1::Reply&) {});
   std::mt19937 random(1);
-  const std::int64_t start = (net::wall_time() / 1'000'000) - (kTicksOfHistory * kTick);
+  const std::int64_t start = (wall_time() / 1'000'000) - (kTicksOfHistory * kTick);
   for (std::int64_t tick = 0; !stop.stop_requested(); ++tick) {
     v1::Frame frame;
     frame.mutable_text()->set_header("time,endpoint,load,ms");
@@ -60,18 +60,18 @@ void simulate(const std::stop_token& stop, const net::Address& address) try {
 }  // namespace
 
 void demo(const Arguments& arguments) {
-  net::ServerOptions options = arguments.server;
-  options.http = options.http.value_or(net::Address::parse(":0"));
-  net::ServedModel& served = options.models.emplace_back();
+  server::ServerOptions options = arguments.server;
+  options.http = options.http.value_or(server::Address::parse(":0"));
+  server::ServedModel& served = options.models.emplace_back();
   served.ingest.port = served.snapshots.port = 0;
-  served.station.model = {
+  served.backend.model = {
       .y = "ms", .x = {"load"}, .taus = {0.01, 0.5, 0.99}, .by = {"endpoint"}, .time = "time"};
   std::jthread simulation;
-  options.ready = [&simulation](const net::Address& ingest) {
-    spdlog::info("the traffic is simulated, and /checkout has an incident; Ctrl-C ends it");
+  options.ready = [&simulation](const server::Address& ingest) {
+    log_line("the traffic is simulated, and /checkout has an incident; Ctrl-C ends it");
     simulation = std::jthread(simulate, ingest);
   };
-  net::serve(options);
+  server::serve(options);
 }
 
 }  // namespace tauline::cli

@@ -7,10 +7,10 @@
 #include "cli/commands.hpp"
 #include "cli/values.hpp"
 #include "formats/times.hpp"
-#include "model/parallel.hpp"
 #include "storage/state_folder.hpp"
 #include "tauline/error.hpp"
 #include "tauline/simd.hpp"
+#include "util/parallel.hpp"
 
 namespace tauline::cli {
 namespace {
@@ -42,9 +42,9 @@ class Flags {
     return add(name, "TIME", help, [&target](Text text) { target = positive_duration_of(text); });
   }
 
-  CLI::Option* address(Text name, Text help, net::Address& target) {
+  CLI::Option* address(Text name, Text help, server::Address& target) {
     return add(name, "HOST:PORT", help + " [" + target.text() + "]",
-               [&target](Text text) { target = net::Address::parse(text); });
+               [&target](Text text) { target = server::Address::parse(text); });
   }
 
   /// A list may be given in several parts.
@@ -178,7 +178,7 @@ Flags add_token_flag(CLI::App* command, Arguments& arguments) {
 }
 
 void add_client_security_flags(CLI::App* command, Arguments& arguments) {
-  net::Security& security = arguments.server.security;
+  server::Security& security = arguments.server.security;
   Flags flags = add_token_flag(command, arguments);
   flags.on("--tls", "Use TLS, trusting the system's authorities",
            [&security] { security.tls = true; });
@@ -186,7 +186,7 @@ void add_client_security_flags(CLI::App* command, Arguments& arguments) {
 }
 
 void add_server_security_flags(CLI::App* command, Arguments& arguments) {
-  net::ServerOptions& server = arguments.server;
+  server::ServerOptions& server = arguments.server;
   Flags flags = add_token_flag(command, arguments);
   CLI::Option* certificate =
       flags.text("--tls-cert", "FILE", "Use TLS on every TCP address", server.security.certificate);
@@ -286,15 +286,15 @@ CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
 
 CLI::App* add_serve(CLI::App& app, Arguments& arguments) {
   CLI::App* command = app.add_subcommand("serve", "Take records and publish snapshots over TCP");
-  net::ServerOptions& server = arguments.server;
+  server::ServerOptions& server = arguments.server;
   add_model_flags(command, arguments);
   Flags flags = add_input_flags(command, arguments);
   flags.address("--ingest", "Where records come in", arguments.served.ingest);
   flags.address("--snapshots", "Where snapshots go out", arguments.served.snapshots);
   flags.add("--http", "HOST:PORT", "Serve the dashboard, the HTTP API and /metrics [off]",
-            [&server](Text text) { server.http = net::Address::parse(text); });
+            [&server](Text text) { server.http = server::Address::parse(text); });
   flags.add("--statsd", "HOST:PORT", "Take StatsD timers and histograms over UDP [off]",
-            [&arguments](Text text) { arguments.served.statsd = net::Address::parse(text); });
+            [&arguments](Text text) { arguments.served.statsd = server::Address::parse(text); });
   CLI::Option* config =
       flags.text("--config", "FILE", "Several models from a TOML file, in place of all other flags",
                  arguments.config);
@@ -306,11 +306,11 @@ CLI::App* add_serve(CLI::App& app, Arguments& arguments) {
   flags.duration("--interval", "Between snapshots [1s]", arguments.served.interval);
   CLI::Option* state =
       flags.add("--state", "DIR", "Keep a record log and checkpoints, and recover from them",
-                [&arguments](Text text) { arguments.served.station.state = text; });
-  arguments.served.station.retention = storage::kDefaultRetention;
+                [&arguments](Text text) { arguments.served.backend.state = text; });
+  arguments.served.backend.retention = storage::kDefaultRetention;
   flags
       .add("--retain", "SIZE", "How much of the log to keep [1GB]",
-           [&arguments](Text text) { arguments.served.station.retention = bytes_of(text); })
+           [&arguments](Text text) { arguments.served.backend.retention = bytes_of(text); })
       ->needs(state);
   add_result_flags(flags, arguments);
   add_engine_flags(flags, arguments);
@@ -323,7 +323,7 @@ CLI::App* add_demo(CLI::App& app, Arguments& arguments) {
   CLI::App* command = app.add_subcommand("demo", "Serve the dashboard of a simulated web service");
   Flags(command, "Options")
       .add("--http", "HOST:PORT", "[a free port on loopback]",
-           [&arguments](Text text) { arguments.server.http = net::Address::parse(text); });
+           [&arguments](Text text) { arguments.server.http = server::Address::parse(text); });
   return command;
 }
 
@@ -358,7 +358,7 @@ CLI::App* add_watch(CLI::App& app, Arguments& arguments) {
 
 Arguments parse_serve_flags(std::vector<std::string> words) {
   Arguments arguments;
-  arguments.engine.threads = model::available_cores();
+  arguments.engine.threads = available_cores();
   CLI::App app;
   add_serve(app, arguments);
   words.insert(words.begin(), "serve");
@@ -373,7 +373,7 @@ Arguments parse_serve_flags(std::vector<std::string> words) {
 
 std::function<int()> parse_command_line(int argc, const char* const* argv) {
   const auto arguments = std::make_shared<Arguments>();
-  arguments->engine.threads = model::available_cores();
+  arguments->engine.threads = available_cores();
   CLI::App app("Streaming quantiles, quantile regression and least squares.", "tauline");
   app.set_version_flag("--version",
                        "tauline " TAULINE_VERSION " (" + std::string(simd_path()) + ")");

@@ -1,20 +1,15 @@
 #include <malloc.h>
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
 
 #include "cli/flags.hpp"
 #include "tauline/simd.hpp"
+#include "util/log.hpp"
 
 namespace {
 
 void prepare_process() {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("tauline"));
-  // On a terminal, a message first wipes the progress line.
-  spdlog::set_pattern(isatty(STDERR_FILENO) != 0 ? "\r\x1b[Ktauline: %v" : "tauline: %v");
   // A file past its size limit must give an error, like a full disk, and not end the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   // Batches come and go all the time; giving their pages back would cost more than reading them.
@@ -31,12 +26,12 @@ int main(int argc, char** argv) {
     prepare_process();
     return tauline::cli::parse_command_line(argc, argv)();
   } catch (const std::invalid_argument& error) {
-    spdlog::error("{}", error.what());
+    tauline::log_text(error.what());
     return 2;
   } catch (const std::bad_alloc&) {
-    spdlog::error("out of memory");
+    tauline::log_text("out of memory");
   } catch (const std::exception& error) {
-    spdlog::error("{}", error.what());
+    tauline::log_text(error.what());
   }
   return 1;
 }

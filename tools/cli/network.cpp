@@ -1,32 +1,32 @@
 #include "cli/commands.hpp"
 #include "cli/printing.hpp"
 #include "cli/reading.hpp"
-#include "net/connection.hpp"
+#include "server/connection.hpp"
 
 namespace tauline::cli {
 namespace {
 
-net::ServedModel served_model(const std::string& name, const Arguments& arguments) {
+server::ServedModel served_model(const std::string& name, const Arguments& arguments) {
   check_output("--save", arguments.save, {});
   check_output("--forecasts", arguments.forecasts, {arguments.save});
-  net::ServedModel served = arguments.served;
+  server::ServedModel served = arguments.served;
   served.name = name;
   if (served.cluster.name.empty()) served.cluster.name = name;
-  net::StationOptions& station = served.station;
-  station.model =
-      model_of(arguments, std::filesystem::is_directory(station.state) ? station.state : "");
-  station.engine = arguments.engine;
-  station.dialect = arguments.reading.dialect;
-  station.forecasts = arguments.forecasts == "-" ? "/dev/stdout" : arguments.forecasts;
-  station.save = arguments.save;
+  backend::BackendOptions& backend = served.backend;
+  backend.model =
+      model_of(arguments, std::filesystem::is_directory(backend.state) ? backend.state : "");
+  backend.engine = arguments.engine;
+  backend.dialect = arguments.reading.dialect;
+  backend.forecasts = arguments.forecasts;
+  backend.save = arguments.save;
   return served;
 }
 
 }  // namespace
 
-net::Security security_of(const Arguments& arguments) {
-  net::Security security = arguments.server.security;
-  security.token = net::read_token(arguments.token_file);
+server::Security security_of(const Arguments& arguments) {
+  server::Security security = arguments.server.security;
+  security.token = server::read_token(arguments.token_file);
   security.tls = security.tls || !security.authority.empty();
   return security;
 }
@@ -35,7 +35,7 @@ void serve(const Arguments& arguments) {
   const auto models = arguments.config.empty()
                           ? std::vector{std::pair(arguments.served.name, arguments)}
                           : read_config(arguments.config);
-  net::ServerOptions options = models.front().second.server;
+  server::ServerOptions options = models.front().second.server;
   options.security = security_of(models.front().second);
   std::vector<std::string> outputs;
   for (const auto& [name, own] : models) {
@@ -44,17 +44,17 @@ void serve(const Arguments& arguments) {
       check_output(flag, path, outputs);
       outputs.push_back(path);
     }
-    net::ServedModel& served = options.models.emplace_back(served_model(name, own));
+    server::ServedModel& served = options.models.emplace_back(served_model(name, own));
     if (options.models.size() == 1) continue;
     // Only the first model can have the default ports.
-    if (served.ingest.text() == net::kDefaultIngest) served.ingest.port = 0;
-    if (served.snapshots.text() == net::kDefaultSnapshots) served.snapshots.port = 0;
+    if (served.ingest.text() == server::kDefaultIngest) served.ingest.port = 0;
+    if (served.snapshots.text() == server::kDefaultSnapshots) served.snapshots.port = 0;
   }
-  net::serve(options);
+  server::serve(options);
 }
 
 void watch(const Arguments& arguments) {
-  net::Connection connection(arguments.from, security_of(arguments));
+  server::Connection connection(arguments.from, security_of(arguments));
   Printer printer(arguments.output);
   for (std::uint64_t seen = 0; arguments.count == 0 || seen < arguments.count; ++seen) {
     v1::Snapshot snapshot;

@@ -1,11 +1,11 @@
 #include "cli/printing.hpp"
 
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include "formats/snapshot_printer.hpp"
-#include "model/report.hpp"
-#include "storage/file.hpp"
+#include "report/snapshot.hpp"
+#include "report/snapshot_printer.hpp"
+#include "util/file.hpp"
+#include "util/log.hpp"
 
 namespace tauline::cli {
 namespace {
@@ -13,23 +13,22 @@ namespace {
 void warn_unless_converged(const v1::Series& series) {
   for (const v1::QuantileRegression& level : series.quantile_regressions()) {
     if (level.converged() || level.coefficients().empty()) continue;
-    spdlog::warn("the fit of q{} did not converge; its coefficients may not be optimal",
-                 level.tau());
+    log_line("the fit of q{} did not converge; its coefficients may not be optimal", level.tau());
   }
 }
 
 }  // namespace
 
 void Printer::print(const v1::Snapshot& totals, const auto& each_series) {
-  static const storage::File out(STDOUT_FILENO, "standard output");
+  static const File out(STDOUT_FILENO, "standard output");
   std::string text = output_ == Output::kTable && !first_ ? "\n" : "";
   first_ = false;
-  const formats::Sink sink = [&text](std::string_view part) {
+  const report::TextWriter sink = [&text](std::string_view part) {
     text += part;
     if (text.size() > (1U << 16U)) out.write(std::exchange(text, {}));
   };
-  const auto printer = output_ == Output::kJson ? formats::json_printer(totals, sink)
-                                                : formats::table_printer(totals, sink);
+  const auto printer = output_ == Output::kJson ? report::json_printer(totals, sink)
+                                                : report::table_printer(totals, sink);
   each_series([&printer](const v1::Series& series) {
     warn_unless_converged(series);
     printer->add(series);
@@ -39,8 +38,8 @@ void Printer::print(const v1::Snapshot& totals, const auto& each_series) {
 }
 
 void Printer::print(const Moment& moment) {
-  print(model::report_totals(moment.capture()),
-        [&moment](const auto& take) { model::report_each(moment.capture(), take); });
+  print(report::totals_of(moment.view()),
+        [&moment](const auto& take) { report::solve_each(moment.view(), take); });
 }
 
 void Printer::print(v1::Snapshot snapshot) {

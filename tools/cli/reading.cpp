@@ -6,6 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "storage/log_source.hpp"
 #include "tauline/error.hpp"
 
 namespace tauline::cli {
@@ -19,6 +20,16 @@ void stop_on_signals() {
   action.sa_flags = static_cast<int>(SA_RESETHAND);  // A second one ends the process.
   ::sigaction(SIGINT, &action, nullptr);
   ::sigaction(SIGTERM, &action, nullptr);
+}
+
+std::unique_ptr<sources::Source> open_source(const std::string& path,
+                                             const sources::ReadOptions& options,
+                                             sources::Control& control) {
+  const bool log = path != "-" && fs::is_directory(path);
+  if (log && options.follow) throw InputError("--follow takes a file, not a record log");
+  auto source = log ? storage::open_log(path, control) : sources::open_file(path, options, control);
+  return options.speed > 0 ? sources::paced(std::move(source), options, control)
+                           : std::move(source);
 }
 
 }  // namespace
@@ -50,9 +61,9 @@ void Reading::each_file(const Reader& read) {
     sources::ReadOptions options = options_;
     options.follow = options.follow && &file == &files_.back();
     try {
-      read(name, sources::open_source(file, options, control()));
+      read(name, *open_source(file, options, control()));
     } catch (const InputError& error) {
-      throw InputError(name + ": " + error.what());
+      throw error.in(name);
     }
   }
   hide_progress();

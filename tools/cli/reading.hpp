@@ -23,7 +23,7 @@ class Reading {
   Reading& operator=(Reading&&) = delete;
   ~Reading() { hide_progress(); }
 
-  using Reader = std::function<void(const std::string& name, std::unique_ptr<sources::Source>)>;
+  using Reader = std::function<void(const std::string& name, sources::Source&)>;
   /// An InputError from `read` gets the file's name put before it.
   void each_file(const Reader& read);
 

@@ -1,17 +1,14 @@
 #include <fcntl.h>
-#include <spdlog/spdlog.h>
-#include <unistd.h>
 
+#include "backend/forecast_sink.hpp"
+#include "backend/rejection_sink.hpp"
 #include "cli/commands.hpp"
 #include "cli/printing.hpp"
 #include "cli/reading.hpp"
-#include "formats/forecast_csv.hpp"
-#include "formats/json.hpp"
-#include "formats/rejection_log.hpp"
 #include "formats/splitter.hpp"
-#include "model/parallel.hpp"
-#include "net/page.hpp"
-#include "sources/read_ahead.hpp"
+#include "report/json.hpp"
+#include "report/rejection_log.hpp"
+#include "server/page.hpp"
 #include "storage/state_file.hpp"
 #include "storage/state_folder.hpp"
 #include "tauline/error.hpp"
@@ -30,7 +27,7 @@ Engine start_engine(const Arguments& arguments) {
   if (arguments.resume.empty()) return engine;
   Engine resumed = load(arguments.resume);
   try {
-    resumed.pipeline().configure_like(engine.pipeline());
+    resumed.reconfigure(engine.model(), options);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("--resume {}: {}", arguments.resume, error.what()));
   }
@@ -39,122 +36,89 @@ Engine start_engine(const Arguments& arguments) {
 
 sources::ReadOptions read_options(const Arguments& arguments, const Engine& engine) {
   sources::ReadOptions options = arguments.reading;
-  options.columns = formats::column_names(engine.inputs());
+  options.columns = column_names(engine.inputs());
   options.time = engine.model().time;
   return options;
 }
 
-class Replay {
+/// Ends the run at the first bad record.
+class StrictSink : public backend::Sink {
  public:
-  explicit Replay(const Arguments& arguments)
-      : arguments_(&arguments),
-        engine_(start_engine(arguments)),
-        reading_(arguments.files, read_options(arguments, engine_)),
-        printer_(arguments.output) {}
-
-  void run() {
-    reading_.each_file([this](const std::string& name, std::unique_ptr<sources::Source> source) {
-      sources::ReadAhead batches(std::move(source), engine_.inputs(), arguments_->engine.threads,
-                                 Reading::control());
-      try {
-        while (take(name, batches.next(engine_.pipeline().appetite()))) {
-        }
-      } catch (...) {
-        writing_.catch_up();  // What was forecast before the fault is kept.
-        throw;
-      }
-    });
-    rejections_.flush();
-    if (accepted_ == 0 && (rejected_ > 0 || arguments_->resume.empty())) {
-      throw InputError(rejected_ == 0
-                           ? "the input holds no records"
-                           : fmt::format("none of the {} records was accepted", rejected_));
+  void take(const sources::Frames& frames) override {
+    for (const auto& frame : frames) {
+      if (!frame->outcome.rejections.empty())
+        throw std::runtime_error(report::describe(frame->source, frame->outcome.rejections[0]));
     }
-    if (!arguments_->save.empty()) save(engine_, arguments_->save);
-    if (!arguments_->report.empty()) write_report();
-    // Forecasts on standard output are the whole result.
-    if (arguments_->forecasts != "-") printer_.finish(engine_);
   }
+};
+
+/// Shows progress, and prints windows as they close.
+class TerminalSink : public backend::Sink {
+ public:
+  /// Without a printer, windows are not printed.
+  TerminalSink(Reading& reading, Printer* printer) : reading_(&reading), printer_(printer) {}
+
+  void take(const sources::Frames& frames) override {
+    for (const auto& frame : frames) {
+      accepted += frame->outcome.accepted;
+      rejected += frame->outcome.rejections.size();
+      for (const Moment& moment : frame->outcome.closed_windows) {
+        reading_->hide_progress();
+        if (printer_ != nullptr) printer_->print(moment);
+      }
+    }
+    reading_->show_progress(accepted + rejected);
+  }
+
+  std::uint64_t accepted = 0;
+  std::uint64_t rejected = 0;
 
  private:
-  struct Taken {
-    std::vector<std::unique_ptr<sources::Decoded>> frames;
-    std::vector<Outcome> outcomes;
-  };
-
-  bool take(const std::string& name, std::vector<std::unique_ptr<sources::Decoded>> frames) {
-    std::vector<const Batch*> batches;
-    batches.reserve(frames.size());
-    for (const auto& decoded : frames) batches.push_back(&decoded->batch);
-    const auto taken =
-        std::make_shared<const Taken>(Taken{std::move(frames), engine_.pipeline().add(batches)});
-    writing_.catch_up();
-    if (engine_.pipeline().options().forecasts && !batches.empty()) {
-      const auto write = [this, taken] { write_forecasts(*taken); };
-      arguments_->engine.threads > 1 ? writing_.add(write) : write();
-    }
-    for (const Outcome& outcome : taken->outcomes) tell(name, outcome);
-    return !batches.empty();
-  }
-
-  void tell(const std::string& name, const Outcome& outcome) {
-    accepted_ += outcome.accepted;
-    rejected_ += outcome.rejections.size();
-    if (!outcome.notice.empty()) spdlog::warn("{}", outcome.notice);
-    for (const Rejection& rejection : outcome.rejections) {
-      if (arguments_->engine.strict) throw std::runtime_error(formats::describe(name, rejection));
-      rejections_.report(name, rejection);
-    }
-    for (const Moment& moment : outcome.closed_windows) {
-      reading_.hide_progress();
-      if (arguments_->forecasts != "-") printer_.print(moment);
-    }
-    reading_.show_progress(accepted_ + rejected_);
-  }
-
-  void write_report() const {
-    constexpr std::size_t kSeriesInReport = 50;
-    v1::Dashboard dashboard =
-        model::Overview(engine_.pipeline(), {.details = kSeriesInReport}).finish();
-    dashboard.mutable_entries()->DeleteSubrange(
-        dashboard.details_size(), dashboard.entries_size() - dashboard.details_size());
-    std::string page(net::dashboard_page());
-    page.replace(page.find(net::kReportPlaceholder), net::kReportPlaceholder.size(),
-                 formats::to_json(dashboard));
-    storage::File(arguments_->report, O_WRONLY | O_CREAT | O_TRUNC).write(page);
-  }
-
-  void write_forecasts(const Taken& taken) {
-    for (std::size_t i = 0; i < taken.frames.size(); ++i)
-      write_forecasts(taken.frames[i]->batch, taken.outcomes[i].forecasts);
-  }
-
-  void write_forecasts(const Batch& batch, const Forecasts& forecasts) {
-    if (forecasts.rows.empty()) return;
-    const model::Plan& plan = engine_.pipeline().plan();
-    rows_.clear();
-    // Opened only now, so that a run which fails at once leaves an older file whole.
-    if (forecasts_.descriptor() < 0) {
-      forecasts_ = arguments_->forecasts == "-"
-                       ? storage::File(STDOUT_FILENO, "standard output")
-                       : storage::File(arguments_->forecasts, O_WRONLY | O_CREAT | O_TRUNC);
-      rows_ = formats::forecast_header(plan);
-    }
-    formats::append_forecasts(plan, batch, forecasts, arguments_->engine.threads, rows_);
-    forecasts_.write(rows_);
-  }
-
-  const Arguments* arguments_;
-  Engine engine_;
-  Reading reading_;
-  Printer printer_;
-  formats::RejectionLog rejections_;
-  storage::File forecasts_;
-  std::string rows_;
-  std::uint64_t accepted_ = 0;
-  std::uint64_t rejected_ = 0;
-  model::Trail writing_;  // Spelling the forecasts takes as long as making them.
+  Reading* reading_;
+  Printer* printer_;
 };
+
+void write_report(const Engine& engine, const std::string& path) {
+  constexpr std::size_t kSeriesInReport = 50;
+  v1::Dashboard dashboard = report::DashboardView(engine, {.details = kSeriesInReport}).finish();
+  dashboard.mutable_entries()->DeleteSubrange(dashboard.details_size(),
+                                              dashboard.entries_size() - dashboard.details_size());
+  std::string page(server::dashboard_page());
+  page.replace(page.find(server::kReportPlaceholder), server::kReportPlaceholder.size(),
+               report::to_json(dashboard));
+  File(path, O_WRONLY | O_CREAT | O_TRUNC).write(page);
+}
+
+void run_replay(const Arguments& arguments) {
+  Engine engine = start_engine(arguments);
+  Reading reading(arguments.files, read_options(arguments, engine));
+  Printer printer(arguments.output);
+  // Forecasts on standard output are the whole result.
+  const bool prints = arguments.forecasts != "-";
+
+  backend::ForecastSink forecasts(engine, {.path = arguments.forecasts, .background = true});
+  StrictSink strict;
+  backend::RejectionSink rejections;
+  TerminalSink terminal(reading, prints ? &printer : nullptr);
+  backend::Driver driver(engine);
+  if (!arguments.forecasts.empty()) driver.add_sink(forecasts);
+  if (arguments.engine.strict) driver.add_sink(strict);
+  driver.add_sink(rejections);
+  driver.add_sink(terminal);
+  reading.each_file([&driver](const std::string& name, sources::Source& source) {
+    driver.run(source, name, Reading::control());
+  });
+  driver.flush();
+
+  if (terminal.accepted == 0 && (terminal.rejected > 0 || arguments.resume.empty())) {
+    throw InputError(terminal.rejected == 0
+                         ? "the input holds no records"
+                         : fmt::format("none of the {} records was accepted", terminal.rejected));
+  }
+  if (!arguments.save.empty()) save(engine, arguments.save);
+  if (!arguments.report.empty()) write_report(engine, arguments.report);
+  if (prints) printer.finish(engine);
+}
 
 }  // namespace
 
@@ -179,7 +143,7 @@ void replay(const Arguments& arguments) {
   check_output("--forecasts", arguments.forecasts, used);
   used.push_back(arguments.forecasts);
   check_output("--report", arguments.report, used);
-  Replay(arguments).run();
+  run_replay(arguments);
 }
 
 void merge(const Arguments& arguments) {

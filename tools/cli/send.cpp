@@ -1,13 +1,13 @@
-#include <spdlog/spdlog.h>
 
 #include <future>
 
+#include "backend/cluster/producer.hpp"
 #include "cli/commands.hpp"
 #include "cli/reading.hpp"
-#include "cluster/producer.hpp"
-#include "formats/rejection_log.hpp"
-#include "net/sender.hpp"
+#include "report/rejection_log.hpp"
+#include "server/sender.hpp"
 #include "tauline/error.hpp"
+#include "util/log.hpp"
 
 namespace tauline::cli {
 namespace {
@@ -35,12 +35,12 @@ class Tally {
                            ? "the input holds no records"
                            : fmt::format("none of the {} records was accepted", rejected_));
     }
-    spdlog::info("{} {}, {} rejected{}", accepted_, done, rejected_,
-                 all_counted_ ? "" : ", besides those applied just before a connection was lost");
+    log_line("{} {}, {} rejected{}", accepted_, done, rejected_,
+             all_counted_ ? "" : ", besides those applied just before a connection was lost");
   }
 
  private:
-  formats::RejectionLog rejections_;
+  report::RejectionLog rejections_;
   std::uint64_t accepted_ = 0;
   std::uint64_t rejected_ = 0;
   bool all_counted_ = true;
@@ -57,11 +57,11 @@ sources::ReadOptions read_options(const Arguments& arguments, const v1::Welcome&
 
 void send_to_server(const Arguments& arguments) {
   Tally tally;
-  net::Sender sender(arguments.to, security_of(arguments), arguments.retry,
-                     std::bind_front(&Tally::add, &tally));
+  server::Sender sender(arguments.to, security_of(arguments), arguments.retry,
+                        std::bind_front(&Tally::add, &tally));
   Reading reading(arguments.files, read_options(arguments, sender.welcome()));
-  reading.each_file([&](const std::string& name, std::unique_ptr<sources::Source> source) {
-    while (std::optional<v1::Frame> frame = source->next()) {
+  reading.each_file([&](const std::string& name, sources::Source& source) {
+    while (std::optional<v1::Frame> frame = source.next()) {
       sender.send(*std::move(frame), name);
       // The next frame may be long in coming, and this one must not wait for it to be sent again.
       if (arguments.reading.follow || arguments.reading.speed > 0) sender.flush();
@@ -94,14 +94,15 @@ void send_to_cluster(const Arguments& arguments) {
   const auto found = cluster::Cluster::find(options, arguments.retry);
   cluster::Producer producer(found, arguments.retry);
   Tally tally;
-  Reading reading(arguments.files,
-                  read_options(arguments, net::welcome_to(found.model(), found.config.dialect())));
+  Reading reading(
+      arguments.files,
+      read_options(arguments, backend::welcome_to(found.model(), found.config.dialect())));
   auto due = cluster::SteadyClock::now();
   try {
-    reading.each_file([&](const std::string& name, std::unique_ptr<sources::Source> source) {
-      while (std::optional<v1::Frame> frame = next_or_flush(*source, producer, due)) {
+    reading.each_file([&](const std::string& name, sources::Source& source) {
+      while (std::optional<v1::Frame> frame = next_or_flush(source, producer, due)) {
         frame->clear_producer();  // A record log names those of its own time.
-        tally.add(name, net::reply_to(producer.send(*frame)));
+        tally.add(name, backend::reply_to(producer.send(*frame)));
         reading.show_progress(tally.records());
       }
     });

@@ -7,16 +7,16 @@
 #include <stdexcept>
 
 #include "formats/numbers.hpp"
-#include "model/durations.hpp"
-#include "model/terms.hpp"
-#include "model/text.hpp"
+#include "formula/terms.hpp"
 #include "storage/state_folder.hpp"
+#include "util/durations.hpp"
+#include "util/text.hpp"
 
 namespace tauline::cli {
 namespace {
 
 [[noreturn]] void refuse(const std::string& text, const std::string& wanted) {
-  throw std::invalid_argument(model::in_quotes(text) + " is not " + wanted);
+  throw std::invalid_argument(in_quotes(text) + " is not " + wanted);
 }
 
 double number_or_nan(const std::string& text) {
@@ -40,7 +40,7 @@ std::uint64_t count_of(const std::string& text) {
 }
 
 Duration duration_of(const std::string& text) {
-  const std::optional<Duration> duration = model::parse_duration(text);
+  const std::optional<Duration> duration = parse_duration(text);
   if (!duration) refuse(text, "a duration such as 250ms, 60s, 1h30m or 7d, of at most ten years");
   return *duration;
 }
@@ -82,7 +82,7 @@ std::string delimiter_of(const std::string& text) {
 }
 
 std::vector<std::string> list_of(const std::string& text) {
-  return text.empty() ? std::vector<std::string>() : model::split_outside_brackets(text, ',');
+  return text.empty() ? std::vector<std::string>() : split_outside_brackets(text, ',');
 }
 
 void set_half_life(const std::string& text, Model& model) {

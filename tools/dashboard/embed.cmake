@@ -21,7 +21,7 @@ block()
   read_part(PAGE ${here}/page.html)
   string(CONFIGURE "${PAGE}" PAGE @ONLY)
   file(CONFIGURE OUTPUT page.cpp @ONLY CONTENT [[
-#include "net/page.hpp"
-std::string_view tauline::net::dashboard_page() { return R"page(@PAGE@)page"; }
+#include "server/page.hpp"
+std::string_view tauline::server::dashboard_page() { return R"page(@PAGE@)page"; }
 ]])
 endblock()

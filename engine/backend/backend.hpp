@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "report/dashboard.hpp"
+#include "report/reporter.hpp"
+#include "tauline/engine.hpp"
+#include "tauline/v1/ingest.pb.h"
+#include "tauline/v1/prediction.pb.h"
+#include "util/durations.hpp"
+
+namespace tauline::backend {
+
+inline constexpr std::size_t kRejectionsInReply = 10;
+
+using FailureHandler = std::function<void(const std::exception_ptr&)>;
+
+struct BackendOptions {
+  Model model;
+  EngineOptions engine;
+  v1::Dialect dialect;
+  std::filesystem::path state;      ///< Empty for none.
+  std::uint64_t retention = 0;      ///< Bytes of record log.
+  std::filesystem::path forecasts;  ///< Empty for none.
+  std::filesystem::path save;       ///< Written by close(); empty for none.
+  bool producers_may_skip = false;  ///< Their frames are shared out among partitions.
+};
+
+/// One stream of frames. Once a frame has failed, those queued behind it are dropped.
+struct Feed {
+  std::string name;
+  bool broken = false;  ///< The backend's own.
+};
+
+/// Where a server's frames go and its answers come from. Any thread may call it. Callbacks come
+/// from the backend's own threads; those of each kind come in order.
+class Backend {
+ public:
+  struct Submission {
+    std::shared_ptr<Feed> feed;
+    v1::Frame frame;
+    /// The frame no longer takes up memory.
+    std::function<void()> applied;
+    /// The frame is safe, or the reply has an error.
+    std::function<void(v1::Reply)> answered;
+    /// When the frame arrived, if that was not here and now.
+    std::optional<std::int64_t> arrival;
+  };
+  using ReportHandler = std::function<void(std::optional<report::Report>)>;
+  using DashboardHandler = std::function<void(std::optional<v1::Dashboard>)>;
+  using PredictionHandler = std::function<void(std::optional<v1::Predictions>)>;
+
+  explicit Backend(const BackendOptions& options);
+  Backend(const Backend&) = delete;
+  Backend(Backend&&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  Backend& operator=(Backend&&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] const v1::Welcome& welcome() const { return welcome_; }
+  [[nodiscard]] const std::vector<std::string>& key_columns() const { return key_columns_; }
+  [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
+  [[nodiscard]] const std::vector<Input>& prediction_inputs() const { return prediction_inputs_; }
+
+  /// Queues the frame.
+  virtual void submit(Submission submission) = 0;
+  /// Whether a longer queue would be learned faster.
+  [[nodiscard]] virtual bool wants_more() const { return false; }
+
+  /// Reports on everything submitted so far. The report is empty if the backend has failed.
+  virtual void report(ReportHandler handler) = 0;
+  /// Likewise. The frame must last until then. Throws InputError if it cannot be decoded.
+  virtual void predict(const v1::Frame& questions, PredictionHandler handler) = 0;
+  /// Likewise.
+  virtual void dashboard(report::DashboardQuery query, DashboardHandler handler) = 0;
+
+  /// The server is stopping: a frame that cannot be taken at once is refused, to be sent again.
+  virtual void stop_waiting() {}
+  /// Ends the threads once their work is done, and writes a checkpoint. Throws what made the
+  /// backend fail, if anything did.
+  virtual void close() = 0;
+
+ private:
+  v1::Welcome welcome_;
+  std::vector<std::string> key_columns_;
+  std::vector<Input> inputs_;
+  std::vector<Input> prediction_inputs_;
+};
+
+[[nodiscard]] v1::Welcome welcome_to(const Model& model, const v1::Dialect& dialect);
+/// What a producer is told about its frame.
+[[nodiscard]] v1::Reply reply_to(const Outcome& outcome);
+
+}  // namespace tauline::backend

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "backend/cluster/cluster_view.hpp"
+#include "report/dashboard.hpp"
+#include "tauline/v1/prediction.pb.h"
+
+// What only the partitions' workers can answer. Each call asks those that are not stale, waits for
+// a bounded time, and makes the best of what has come.
+namespace tauline::cluster {
+
+/// `questions` is the frame, decoded.
+[[nodiscard]] v1::Predictions predict(const Cluster& cluster, const ClusterView& view,
+                                      const v1::Frame& frame, const Batch& questions);
+[[nodiscard]] v1::Dashboard dashboard(const Cluster& cluster, const ClusterView& view,
+                                      const report::DashboardQuery& query);
+
+}  // namespace tauline::cluster

@@ -1,0 +1,269 @@
+#include "series/series.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cmath>
+
+#include "series/warm_start.hpp"
+
+namespace tauline {
+namespace {
+
+// Runs fit the cache, and end on the estimators' block boundaries.
+constexpr std::size_t kLongestRun = 512;
+// A run that is handed to another thread must be longer, to be worth it.
+constexpr std::size_t kValuesInQueuedRun = 32768;
+
+std::int64_t time_of(const Records& records, Row row) {
+  return records.times.empty() ? 0 : records.times[row];
+}
+
+void await_pane_updates(const BatchContext& context) {
+  if (context.pane_updates != nullptr) context.pane_updates->drain();
+}
+
+void mark_sides(std::span<const double> taus, const Rows& rows, std::span<const double> forecasts,
+                std::span<Forecasts::Side> sides) {
+  // A single level has only its own tail outside it.
+  const bool has_below = taus.size() > 1 || taus[0] < 0.5;
+  const bool has_above = taus.size() > 1 || taus[0] >= 0.5;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto levels = forecasts.subspan(i * taus.size(), taus.size());
+    const int below = static_cast<int>(has_below) * static_cast<int>(rows.y()[i] < levels.front());
+    const int above = static_cast<int>(has_above) * static_cast<int>(rows.y()[i] > levels.back());
+    sides[i] = static_cast<Forecasts::Side>(below + (2 * above));
+  }
+}
+
+void scatter(const Run& run, std::span<const Row> rows, Forecasts& out) {
+  const std::size_t levels = run.forecasts.size() / rows.size();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    std::copy_n(&run.forecasts[i * levels], levels, &out.quantiles[rows[i] * levels]);
+    out.means[rows[i]] = run.means[i];
+    out.sides[rows[i]] = run.sides[i];
+  }
+}
+
+}  // namespace
+
+std::uint64_t Series::next_serial() {
+  static std::atomic<std::uint64_t> serial = 0;
+  return ++serial;
+}
+
+Series::Series(const Plan& plan, const Layout& layout, std::string key)
+    : identity_(Identity{std::move(key), {}}),
+      lags_(plan),
+      forecaster_(layout.fixed_columns, plan.model.taus) {
+  if (plan.windowed())
+    running_mean_.emplace(LeastSquares(layout.fixed_columns, plan.model.regression));
+}
+
+void Series::add(const BatchContext& context, std::span<const Row> rows, SeriesEvents& events) {
+  for (std::size_t taken = 0; !rows.empty(); rows = rows.subspan(taken)) {
+    if (auto begun = begin_run(context, rows.front(), events)) {
+      taken = extend_run(context, rows);
+      add_run(context, rows.first(taken));
+    } else {
+      taken = 1;
+      begun.error().line = context.records->lines[rows.front()];
+      events.rejections.emplace_back(rows.front(), std::move(begun).error());
+    }
+  }
+}
+
+std::expected<void, Rejection> Series::begin_run(const BatchContext& context, Row row,
+                                                 SeriesEvents& events) {
+  const Plan& plan = *context.plan;
+  if (!plan.ages_by_time()) return add_cells(context, row, events);
+  const std::int64_t time = time_of(*context.records, row);
+  return timeline_.check(plan, time)
+      .and_then([&] { return add_cells(context, row, events); })
+      .transform([&] {
+        if (!timeline_.continue_at(plan, time)) enter_pane(context, row, events);
+      });
+}
+
+std::size_t Series::extend_run(const BatchContext& context, std::span<const Row> rows) {
+  const Plan& plan = *context.plan;
+  const Layout& layout = *context.layout;
+  const Records& records = *context.records;
+  const std::size_t longest =
+      context.pane_updates == nullptr
+          ? kLongestRun
+          : std::max(kLongestRun,
+                     std::bit_ceil(kValuesInQueuedRun / (forecaster_.predictors() + 8)));
+  const std::size_t room = count_ < plan.longest_lag
+                               ? std::min(longest, plan.longest_lag - count_)
+                               : longest - ((count_ - plan.longest_lag) % longest);
+  const std::size_t most = std::min(room, rows.size());
+  const bool timed = plan.ages_by_time();
+  if (!timed && !layout.has_categories) return most;
+  for (std::size_t i = 1; i < most; ++i) {
+    if (layout.has_categories &&
+        !context.buffers->matrix.find_cells(layout, identity_->design, records, rows[i], i))
+      return i;
+    if (timed && !timeline_.continue_at(plan, records.times[rows[i]])) return i;
+  }
+  return most;
+}
+
+void Series::add_run(const BatchContext& context, std::span<const Row> rows) {
+  const Plan& plan = *context.plan;
+  Run run{design_matrix(context, rows), count_ >= plan.longest_lag, count_ + 1,
+          gathered(context.records->times, rows, context.buffers->times)};
+  if (may_defer(context, rows.size())) {
+    (backlog_ ? *backlog_ : backlog_.emplace()).edit().add(run.rows, run.times);
+  } else {
+    learn_backlog(plan);
+    learn(context, run);
+  }
+  if (context.options->history)
+    (history_ ? *history_ : history_.emplace()).edit().add(run, context.arrival);
+  if (!run.means.empty()) scatter(run, rows, *context.forecasts);
+  lags_.add(plan, *context.records, rows, count_);
+  count_ += rows.size();
+}
+
+std::expected<void, Rejection> Series::add_cells(const BatchContext& context, Row row,
+                                                 SeriesEvents& events) {
+  const Plan& plan = *context.plan;
+  const Layout& layout = *context.layout;
+  const Records& records = *context.records;
+  while (layout.has_categories &&
+         !context.buffers->matrix.find_cells(layout, identity_->design, records, row, 0)) {
+    await_pane_updates(context);
+    if (events.notice.empty())
+      events.notice = identity_->design.spelling_warning(plan, records, row);
+    if (auto extended = identity_.edit().design.extend(plan, layout, records, row); !extended)
+      return std::unexpected(Rejection{0, Reason::kTooManyValues, std::move(extended).error()});
+    widen(plan, identity_->design.columns(layout));
+  }
+  return {};
+}
+
+void Series::enter_pane(const BatchContext& context, Row row, SeriesEvents& events) {
+  const Plan& plan = *context.plan;
+  await_pane_updates(context);
+  std::vector<WindowPanes> closed;
+  const std::int64_t steps = timeline_.enter(
+      plan, time_of(*context.records, row),
+      [&] { return Summary(plan, forecaster_.predictors(), context.options->exact); },
+      context.options->closed_windows ? &closed : nullptr);
+  for (WindowPanes& window : closed) events.closed.emplace_back(row, std::move(window));
+  if (running_mean_ && steps > 0) {
+    const double windows = static_cast<double>(steps) / static_cast<double>(plan.steps());
+    running_mean_->edit().decay(std::exp(-std::min(windows, 1.0)));
+  }
+}
+
+void Series::widen(const Plan& plan, std::size_t columns) {
+  if (columns == forecaster_.predictors()) return;
+  const ColumnMap map = ColumnMap::widening(forecaster_.predictors(), columns);
+  for (Pane& pane : timeline_.panes()) pane.summary.edit().remap(plan, map);
+  if (running_mean_) running_mean_->edit().remap(map);
+  while (forecaster_.predictors() < columns) forecaster_.widen();
+}
+
+Rows Series::design_matrix(const BatchContext& context, std::span<const Row> rows) const {
+  return context.buffers->matrix.build(
+      {context.plan, context.layout, &identity_->design, &lags_, count_}, *context.records, rows);
+}
+
+bool Series::may_defer(const BatchContext& context, std::size_t records) const {
+  const EngineOptions& options = *context.options;
+  return timeline_.panes().empty() && count_ + records <= Backlog::kMostRecords &&
+         !context.layout->has_categories && context.plan->longest_lag == 0 && !options.exact &&
+         !options.forecasts && !options.history;
+}
+
+void Series::learn_backlog(const Plan& plan) {
+  if (!backlog_) return;
+  const EngineOptions options;
+  RunBuffers buffers;
+  (*backlog_)->replay(forecaster_.predictors(),
+                      [&](const Rows& rows, std::span<const std::int64_t> times) {
+                        Run run{rows, true, 1, times};
+                        learn({.plan = &plan, .options = &options, .buffers = &buffers}, run);
+                      });
+  backlog_.reset();
+}
+
+void Series::learn(const BatchContext& context, Run& run) {
+  const Plan& plan = *context.plan;
+  const EngineOptions& options = *context.options;
+  RunBuffers& buffers = *context.buffers;
+  if (timeline_.panes().empty()) {
+    timeline_.enter(
+        plan, 0, [&] { return Summary(plan, forecaster_.predictors(), options.exact); }, nullptr);
+  }
+  if (run.has_predictors && !options.exact) {
+    const std::size_t size = run.rows.size();
+    buffers.forecasts.resize(size * plan.model.taus.size());
+    buffers.importances.resize(size);
+    buffers.sides.resize(size);
+    buffers.means.resize(options.forecasts ? size : 0);
+    forecaster_.add(run.rows, buffers.forecasts, buffers.importances);
+    mark_sides(plan.model.taus, run.rows, buffers.forecasts, buffers.sides);
+    run.forecasts = buffers.forecasts;
+    run.importances = buffers.importances;
+    run.sides = buffers.sides;
+    run.means = buffers.means;
+  }
+  Run for_pane = run;
+  if (running_mean_ && !run.forecasts.empty()) {
+    run.means.empty() ? running_mean_->edit().add(run.rows)
+                      : running_mean_->edit().forecast_and_add(run.rows, run.means);
+    for_pane.means = {};
+  } else if (timeline_.jump_pending(plan)) {
+    timeline_.panes()[0].summary.edit().forecast_means(plan, run);
+    for_pane.means = {};
+  }
+  if (context.pane_updates == nullptr) {
+    timeline_.current().add(plan, for_pane);
+  } else {
+    context.pane_updates->add([&plan, pane = &timeline_.current(), for_pane,
+                               viewed = std::exchange(buffers, {})] { pane->add(plan, for_pane); });
+  }
+  timeline_.mark_changed();
+}
+
+std::optional<std::vector<double>> Series::next_predictors(const BatchContext& context,
+                                                           Row row) const {
+  if (count_ < context.plan->longest_lag ||
+      !context.buffers->matrix.find_cells(*context.layout, identity_->design, *context.records, row,
+                                          0)) {
+    return std::nullopt;
+  }
+  const Rows rows = design_matrix(context, {&row, 1});
+  std::vector<double> x(rows.predictors());
+  for (std::size_t j = 0; j < x.size(); ++j) x[j] = rows.x(0, j);
+  return x;
+}
+
+std::optional<LeastSquaresFit> Series::mean_fit(const Plan& plan) const {
+  if (running_mean_) return (*running_mean_)->fit();
+  return merged(plan, timeline_.panes()).summary->totals(plan)->least_squares.fit();
+}
+
+void Series::merge(const Plan& plan, const Layout& layout, Series other) {
+  learn_backlog(plan);
+  other.learn_backlog(plan);
+  if (layout.has_categories) {
+    const ColumnMap map = identity_.edit().design.merge(layout, other.identity_->design);
+    widen(plan, map.columns.size());
+    for (Pane& pane : other.timeline_.panes()) pane.summary.edit().remap(plan, map);
+  }
+  timeline_.merge(plan, other.timeline_);
+  lags_.merge(plan, count_, other.lags_, other.count_);
+  count_ += other.count_;
+  seen_at = std::max(seen_at, other.seen_at);
+}
+
+void Series::retrain_forecaster(const Plan& plan, const Layout& layout) {
+  forecaster_ = Forecaster(identity_->design.columns(layout), plan.model.taus);
+  for (const Pane& pane : timeline_.panes()) warm_start(plan, *pane.summary, forecaster_);
+}
+
+}  // namespace tauline

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "server/connection.hpp"
+#include "tauline/model.hpp"
+#include "tauline/v1/ingest.pb.h"
+
+namespace tauline::server {
+
+/// Sends frames to a server exactly once. It keeps each until it is acknowledged, and after a lost
+/// connection sends those again. Calls throw ConnectionLost once it has given up, and InputError
+/// if the server refuses a frame.
+class Sender {
+ public:
+  /// Gets each reply, with the name of the frame's source.
+  using ReplyHandler = std::function<void(const std::string&, const v1::Reply&)>;
+
+  /// Connects. Once it has, it tries for `timeout` to connect again.
+  Sender(Address address, Security security, Duration timeout, ReplyHandler handler);
+
+  [[nodiscard]] const v1::Welcome& welcome() const { return welcome_; }
+  void send(v1::Frame frame, const std::string& source);
+  /// Waits until every frame is acknowledged.
+  void flush() { settle(0); }
+
+ private:
+  struct Unanswered {
+    std::string bytes;
+    std::string source;
+  };
+
+  void connect(Duration timeout);
+  /// Writes what is unsent, and reads replies until at most this many bytes await one.
+  void settle(std::size_t most_bytes);
+  void take_reply();
+
+  Address address_;
+  Security security_;
+  Duration timeout_;
+  ReplyHandler handler_;
+  std::string producer_;
+  std::uint64_t sequence_ = 0;
+  std::optional<Connection> connection_;
+  v1::Welcome welcome_;
+  std::deque<Unanswered> unanswered_;
+  std::size_t unanswered_bytes_ = 0;
+  std::size_t written_ = 0;  // Of the unanswered, on this connection.
+};
+
+}  // namespace tauline::server

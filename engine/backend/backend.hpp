@@ -28,6 +28,7 @@ struct BackendOptions {
   std::uint64_t retention = 0;      ///< Bytes of record log.
   std::filesystem::path forecasts;  ///< Empty for none.
   std::filesystem::path save;       ///< Written by close(); empty for none.
+  std::uint64_t memory = 0;         ///< The budget of the process, in bytes; 0 for the default.
   bool producers_may_skip = false;  ///< Their frames are shared out among partitions.
 };
 

@@ -69,6 +69,7 @@ Batch decode(const v1::Frame& frame, std::span<const Input> inputs) {
     batch = decode_csv(frame.text(), inputs);
   }
   if (frame.has_arrival()) batch.arrival = frame.arrival();
+  batch.no_new_keys = frame.no_new_keys();
   return batch;
 }
 

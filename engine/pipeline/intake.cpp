@@ -158,6 +158,10 @@ class Pipeline::Intake {
       return refuse_key(piece, row, Reason::kTooManyKeys,
                         fmt::format("is past the limit of {} (--max-keys)", plan_->model.max_keys));
     }
+    if (piece.batch->no_new_keys && !plan_->keys.empty()) {
+      return refuse_key(piece, row, Reason::kTooManyKeys,
+                        "is new, and the server's memory is used up (--memory)");
+    }
     const std::string owned(key);
     return &pipeline_->series_.try_emplace(owned, *plan_, *pipeline_->layout_, owned).first->second;
   }

@@ -73,6 +73,7 @@ struct Batch {
   /// How many records each stands for, if its source sends only a sample. Empty if all are 1.
   std::vector<double> multiplicities;
   std::optional<std::int64_t> arrival;
+  bool no_new_keys = false;  ///< Rejects records of keys that have no series yet, to save memory.
   std::forward_list<std::string> kept;
 };
 

@@ -23,6 +23,7 @@ struct Arguments {
   Output output = Output::kTable;
   std::string forecasts;
   std::string resume;
+  bool anew = false;
   std::string save;
   std::string report;
   std::string config;

@@ -132,6 +132,11 @@ Flags add_input_flags(CLI::App* command, Arguments& arguments) {
               dialect.set_time_format(text);
               static_cast<void>(formats::TimeReader(dialect));
             });
+  flags.add("--time-zone", "NAME", "Of times that name none, such as Europe/Paris [UTC]",
+            [&dialect](Text text) {
+              dialect.set_time_zone(text);
+              static_cast<void>(formats::TimeReader(dialect));
+            });
   return {command, "Options"};
 }
 
@@ -155,6 +160,8 @@ void add_engine_flags(Flags& flags, Arguments& arguments) {
 void add_pace_flags(Flags& flags, Arguments& arguments) {
   flags.add("--speed", "60x", "Pace the records by their time [flat out]",
             [&arguments](Text text) { arguments.reading.speed = speed_of(text); });
+  flags.on("--anew", "Read files from their start, although they were read before",
+           [&arguments] { arguments.anew = true; });
   flags.on("--follow", "Wait for the last file to grow, across rotations",
            [&arguments] { arguments.reading.follow = true; });
 }
@@ -312,6 +319,8 @@ CLI::App* add_serve(CLI::App& app, Arguments& arguments) {
       .add("--retain", "SIZE", "How much of the log to keep [1GB]",
            [&arguments](Text text) { arguments.served.backend.retention = bytes_of(text); })
       ->needs(state);
+  flags.add("--memory", "SIZE", "Past this, new keys are rejected [a share of the machine's]",
+            [&arguments](Text text) { arguments.served.backend.memory = bytes_of(text); });
   add_result_flags(flags, arguments);
   add_engine_flags(flags, arguments);
   CLI::Option* nats = add_cluster_flags(command, arguments, true);

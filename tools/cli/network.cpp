@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
+#include "cli/outputs.hpp"
 #include "cli/printing.hpp"
-#include "cli/reading.hpp"
 #include "server/connection.hpp"
 
 namespace tauline::cli {

@@ -86,22 +86,4 @@ void Reading::hide_progress() {
   if (std::exchange(showing_, false)) static_cast<void>(std::fputs("\r\x1b[K", stderr));
 }
 
-void check_output(const std::string& flag, const std::string& output,
-                  const std::vector<std::string>& others) {
-  if (output.empty() || output == "-") return;
-  for (const std::string& other : others) {
-    std::error_code ignored;
-    const fs::path path = other == "-" ? "/dev/stdin" : other;
-    const bool same = fs::is_regular_file(output, ignored) && fs::equivalent(output, path, ignored);
-    if (same || output == other) {
-      throw std::invalid_argument(
-          fmt::format("{}: writing {} would destroy a file that this command uses", flag, output));
-    }
-  }
-  const fs::path folder = fs::absolute(output).parent_path();
-  if (!fs::is_directory(folder)) {
-    throw std::invalid_argument(fmt::format("{}: there is no folder {}", flag, folder.string()));
-  }
-}
-
 }  // namespace tauline::cli

@@ -41,9 +41,4 @@ class Reading {
   std::chrono::steady_clock::time_point shown_ = start_;
 };
 
-/// Throws std::invalid_argument if writing `output` would destroy one of `others`, or is bound to
-/// fail.
-void check_output(const std::string& flag, const std::string& output,
-                  const std::vector<std::string>& others);
-
 }  // namespace tauline::cli

@@ -3,6 +3,7 @@
 #include "backend/forecast_sink.hpp"
 #include "backend/rejection_sink.hpp"
 #include "cli/commands.hpp"
+#include "cli/outputs.hpp"
 #include "cli/printing.hpp"
 #include "cli/reading.hpp"
 #include "formats/splitter.hpp"
@@ -137,12 +138,7 @@ Model model_of(const Arguments& arguments, const std::string& stored) {
 }
 
 void replay(const Arguments& arguments) {
-  std::vector<std::string> used = arguments.files;
-  check_output("--save", arguments.save, used);
-  used.insert(used.end(), {arguments.resume, arguments.save});
-  check_output("--forecasts", arguments.forecasts, used);
-  used.push_back(arguments.forecasts);
-  check_output("--report", arguments.report, used);
+  check_outputs(arguments);
   run_replay(arguments);
 }
 

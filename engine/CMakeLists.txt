@@ -22,12 +22,12 @@ tauline_add_layer(util
 tauline_add_layer(formula
   PUBLIC tauline_util tauline_estimators PRIVATE $<BUILD_INTERFACE:FastFloat::fast_float>)
 tauline_add_layer(series PUBLIC tauline_formula)
-tauline_add_layer(pipeline PUBLIC tauline_series tauline_proto absl::node_hash_map)
+tauline_add_layer(pipeline PUBLIC tauline_series tauline_proto absl::flat_hash_set absl::node_hash_map)
 tauline_add_layer(report PUBLIC tauline_pipeline)
 tauline_add_layer(formats
   PUBLIC tauline_report
   PRIVATE absl::time hwy::hwy $<BUILD_INTERFACE:FastFloat::fast_float> simdjson::simdjson)
-tauline_add_layer(sources PUBLIC tauline_formats PRIVATE ZLIB::ZLIB zstd::libzstd_shared)
+tauline_add_layer(sources PUBLIC tauline_formats PRIVATE xxhash ZLIB::ZLIB zstd::libzstd_shared)
 tauline_add_layer(storage PUBLIC tauline_sources PRIVATE xxhash)
 
 add_library(tauline_engine INTERFACE)

@@ -17,12 +17,14 @@ void Driver::apply(const sources::Frames& frames) {
   for (Sink* sink : sinks_) sink->take(frames);
 }
 
-void Driver::run(sources::Source& source, const std::string& name, sources::Control& control) try {
+void Driver::run(sources::Source& source, const std::string& name, sources::Control& control,
+                 const std::function<void(sources::FrameInFlight&)>& prepare) try {
   sources::ReadAhead input(source, name, engine_->inputs(), engine_->options().threads, control);
   for (sources::Frames frames; !(frames = input.next(engine_->preferred_values())).empty();
        frames.clear()) {
     const auto failed =
         std::ranges::find_if(frames, [](const auto& frame) { return frame->failure != nullptr; });
+    for (auto frame = frames.begin(); prepare && frame != failed; ++frame) prepare(**frame);
     apply({frames.begin(), failed});
     if (failed != frames.end()) std::rethrow_exception((*failed)->failure);
   }

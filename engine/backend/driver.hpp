@@ -36,8 +36,9 @@ class Driver {
   /// Fills in the outcome of each frame, and hands them to the sinks. None may have failed.
   void apply(const sources::Frames& frames);
   /// Applies a whole source. If a frame fails, those before it are applied and flushed, and then
-  /// its failure is thrown.
-  void run(sources::Source& source, const std::string& name, sources::Control& control);
+  /// its failure is thrown. `prepare`, if given, may change each frame first.
+  void run(sources::Source& source, const std::string& name, sources::Control& control,
+           const std::function<void(sources::FrameInFlight&)>& prepare = {});
   void flush();
 
  private:

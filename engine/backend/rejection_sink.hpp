@@ -11,15 +11,20 @@ class RejectionSink : public Sink {
  public:
   void take(const sources::Frames& frames) override {
     for (const auto& frame : frames) {
-      if (!frame->outcome.notice.empty()) log_text(frame->outcome.notice);
-      for (const Rejection& rejection : frame->outcome.rejections)
-        log_.report(frame->source, rejection);
+      const std::string& notice = frame->outcome.notice;
+      // Each key may have the same to say.
+      if (!notice.empty() && notice != std::exchange(last_notice_, notice)) log_text(notice);
+      for (const Rejection& rejection : frame->outcome.rejections) {
+        const auto [source, line] = frame->origin_of(rejection);
+        log_.report(source, line, rejection);
+      }
     }
   }
   void flush() override { log_.flush(); }
 
  private:
   report::RejectionLog log_;
+  std::string last_notice_;
 };
 
 }  // namespace tauline::backend

@@ -3,19 +3,36 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "util/text.hpp"
 
 namespace tauline {
 namespace {
 
+// The label of a pooled cell. It is not UTF-8, so no record has it.
+constexpr std::string_view kPooled = "\xff";
+constexpr auto kPooledLabel = [](std::size_t /*factor*/) { return kPooled; };
+// Pooled records that earn their labels a cell, and the labels that a category may reach that way.
+constexpr std::uint64_t kFrequent = 32;
+constexpr std::size_t kMostFrequentLabels = 2 * kMaxCategoryValues;
+
+auto labels_in(const Records& records, Row row) {
+  return [&records, row](std::size_t factor) { return records.factors[factor].labels[row]; };
+}
+
+std::uint64_t hash_of(const Layout& layout, std::size_t term, auto label_of) {
+  std::uint64_t hash = term;
+  for (const Layout::Category& category : layout.terms[term].categories)
+    hash = (31 * hash) + std::hash<std::string_view>()(label_of(category.factor));
+  return hash;
+}
+
 std::string name_of(const Plan& plan, const Layout& layout, std::size_t term,
                     std::span<const std::string_view> labels, std::size_t part) {
   std::string text;
   for (const std::size_t f : plan.terms[term]) {
     text += (text.empty() ? "" : ":") + plan.factors[f].name;
-    if (layout.categories[f]) text.append("=").append(labels[f]);
+    if (layout.categories[f]) text.append("=").append(labels[f] == kPooled ? "(other)" : labels[f]);
     if (plan.factors[f].harmonics == 0) continue;
     text += fmt::format(".{}{}", part % 2 == 0 ? "sin" : "cos", (part / 2) + 1);
   }
@@ -67,81 +84,99 @@ const Design::Cell* Design::cell_of(const Layout& layout, std::size_t term, auto
   return found == cells_[term].end() ? nullptr : &*found;
 }
 
+bool Design::has_room(const Layout& layout, std::size_t term, auto label_of, bool frequent) const {
+  const auto fits = [&](const Layout::Category& category) {
+    if (labels_.empty()) return true;
+    const std::vector<std::string>& known = labels_[category.factor];
+    return known.size() < (frequent ? kMostFrequentLabels : kMaxCategoryValues) ||
+           std::ranges::contains(known, label_of(category.factor));
+  };
+  return columns(layout) + layout.terms[term].parts <= kMaxPredictors &&
+         std::ranges::all_of(layout.terms[term].categories, fits);
+}
+
+bool Design::is_frequent(const Layout& layout, std::size_t term, auto label_of) const {
+  return pools_ && pooled_.count(hash_of(layout, term, label_of)) >= kFrequent;
+}
+
+const Design::Cell* Design::cell_for(const Layout& layout, std::size_t term, auto label_of) const {
+  if (const Cell* const own = cell_of(layout, term, label_of)) return own;
+  if (has_room(layout, term, label_of, is_frequent(layout, term, label_of))) return nullptr;
+  return cell_of(layout, term, kPooledLabel);
+}
+
 bool Design::find(const Layout& layout, const Records& records, Row row,
                   std::span<std::uint32_t> first_columns) const {
   for (std::size_t t = 0; t < layout.terms.size(); ++t) {
     if (layout.terms[t].categories.empty()) continue;
-    const Cell* const cell =
-        cell_of(layout, t, [&](std::size_t factor) { return records.factors[factor].labels[row]; });
+    const Cell* const cell = cell_for(layout, t, labels_in(records, row));
     if (cell == nullptr) return false;
     first_columns[t] = cell->first_column;
   }
   return true;
 }
 
-void Design::add_cell(const Layout& layout, std::size_t term, const Labels& labels) {
-  if (cell_of(layout, term, [&labels](std::size_t f) { return labels[f]; }) != nullptr) return;
+const Design::Cell& Design::add_cell(const Layout& layout, std::size_t term, auto label_of) {
+  if (const Cell* const known = cell_of(layout, term, label_of)) return *known;
   labels_.resize(layout.categories.size());
   cells_.resize(layout.terms.size());
   Cell cell;
   bool reference = false;
   for (const Layout::Category& category : layout.terms[term].categories) {
     std::vector<std::string>& known = labels_[category.factor];
-    const auto label = std::ranges::find(known, labels[category.factor]) - known.begin();
-    if (label == std::ssize(known)) known.emplace_back(labels[category.factor]);
-    cell.labels.push_back(static_cast<std::uint8_t>(label));
-    reference = reference || (category.has_reference && label == 0);
+    const std::string_view label = label_of(category.factor);
+    const auto place = std::ranges::find(known, label) - known.begin();
+    if (place == std::ssize(known)) known.emplace_back(label);
+    cell.labels.push_back(static_cast<std::uint8_t>(place));
+    reference = reference || (category.has_reference && place == 0);
+    pools_ = pools_ || label == kPooled;
   }
   if (!reference) {
     cell.first_column = static_cast<std::uint32_t>(columns(layout));
     added_columns_ += layout.terms[term].parts;
   }
-  cells_[term].push_back(std::move(cell));
+  return cells_[term].emplace_back(std::move(cell));
 }
 
-bool Design::within_limits(const Layout& layout) const {
-  return columns(layout) <= kMaxPredictors && std::ranges::all_of(labels_, [](const auto& known) {
-           return known.size() <= kMaxCategoryValues;
-         });
-}
-
-std::expected<void, std::string> Design::extend(const Plan& plan, const Layout& layout,
-                                                const Records& records, Row row) {
-  Labels labels(plan.factors.size());
-  for (std::size_t f = 0; f < labels.size(); ++f) {
-    if (!layout.categories[f]) continue;
-    labels[f] = records.factors[f].labels[row];
-    if (labels_.empty() || labels_[f].size() < kMaxCategoryValues) continue;
-    if (std::ranges::find(labels_[f], labels[f]) != labels_[f].end()) continue;
-    return std::unexpected(fmt::format("{} would take {} past the limit of {} levels",
-                                       in_quotes(labels[f]), in_quotes(plan.factors[f].column),
-                                       kMaxCategoryValues));
-  }
-  Design extended = *this;
+std::string Design::extend(const Plan& plan, const Layout& layout, const Records& records,
+                           Row row) {
+  std::string notice = spelling_warning(plan, records, row);
+  const auto label_of = labels_in(records, row);
   for (std::size_t t = 0; t < layout.terms.size(); ++t) {
-    if (!layout.terms[t].categories.empty()) extended.add_cell(layout, t, labels);
+    if (layout.terms[t].categories.empty() || cell_for(layout, t, label_of) != nullptr) continue;
+    if (has_room(layout, t, label_of, is_frequent(layout, t, label_of))) {
+      add_cell(layout, t, label_of);
+      pooled_.erase(hash_of(layout, t, label_of));
+    } else {
+      add_cell(layout, t, kPooledLabel);
+      notice = fmt::format("{} has many values, so the rare ones are pooled as (other)",
+                           in_quotes(plan.model.x[t]));
+    }
   }
-  if (!extended.within_limits(layout)) {
-    return std::unexpected(fmt::format(
-        "its levels would take the series past the limit of {} predictors", kMaxPredictors));
+  return notice;
+}
+
+void Design::count_pooled(const Layout& layout, const Records& records, Row row) {
+  const auto label_of = labels_in(records, row);
+  for (std::size_t t = 0; t < layout.terms.size(); ++t) {
+    if (!layout.terms[t].categories.empty() && cell_of(layout, t, label_of) == nullptr)
+      pooled_.add(hash_of(layout, t, label_of));
   }
-  *this = std::move(extended);
-  return {};
 }
 
 std::string Design::spelling_warning(const Plan& plan, const Records& records, Row row) const {
   const auto bare = [](std::string_view text) {
-    return text.substr(0, text.find_last_not_of(".,;!") + 1);
+    return folded(text.substr(0, text.find_last_not_of(".,;!") + 1));
   };
   for (std::size_t f = 0; f < labels_.size(); ++f) {
     if (labels_[f].empty()) continue;
     const std::string_view label = records.factors[f].labels[row];
-    if (std::ranges::find(labels_[f], label) != labels_[f].end()) continue;
+    if (std::ranges::contains(labels_[f], label)) continue;
+    const std::string alike = bare(label);
     for (const std::string& known : labels_[f]) {
-      if (!same_ignoring_case(bare(known), bare(label))) continue;
-      return fmt::format("line {}: {} and {} are spelled differently, so they are two levels of {}",
-                         records.lines[row], in_quotes(known), in_quotes(label),
-                         in_quotes(plan.factors[f].column));
+      if (bare(known) != alike) continue;
+      return fmt::format("{} and {} are spelled differently, so they are two values of {}",
+                         in_quotes(known), in_quotes(label), in_quotes(plan.factors[f].column));
     }
   }
   return {};
@@ -183,24 +218,20 @@ void Design::add_as_sum(const Layout& layout, std::size_t term, Labels labels, s
 }
 
 ColumnMap Design::merge(const Layout& layout, const Design& other) {
+  ColumnMap map = ColumnMap::widening(layout.fixed_columns, layout.fixed_columns);
   for (std::size_t t = 0; t < other.cells_.size(); ++t) {
-    for (const Cell& cell : other.cells_[t]) add_cell(layout, t, other.labels_of(layout, t, cell));
-  }
-  if (!within_limits(layout)) {
-    throw std::invalid_argument(
-        fmt::format("together the states pass the limit of {} levels or {} predictors in a series",
-                    kMaxCategoryValues, kMaxPredictors));
-  }
-  ColumnMap map = ColumnMap::widening(layout.fixed_columns, columns(layout));
-  for (std::size_t t = 0; t < cells_.size(); ++t) {
-    for (const Cell& cell : cells_[t]) {
-      for (std::size_t part = 0; cell.first_column != kNone && part < layout.terms[t].parts;
-           ++part) {
-        other.add_as_sum(layout, t, labels_of(layout, t, cell), part, 1,
-                         map.columns[cell.first_column + part]);
-      }
+    for (const Cell& theirs : other.cells_[t]) {
+      const Labels labels = other.labels_of(layout, t, theirs);
+      const auto label_of = [&labels](std::size_t factor) { return labels[factor]; };
+      const bool fits =
+          cell_of(layout, t, label_of) != nullptr || has_room(layout, t, label_of, true);
+      const Cell& cell = fits ? add_cell(layout, t, label_of) : add_cell(layout, t, kPooledLabel);
+      map.columns.resize(columns(layout));
+      for (std::size_t part = 0; cell.first_column != kNone && part < layout.terms[t].parts; ++part)
+        other.add_as_sum(layout, t, labels, part, 1, map.columns[cell.first_column + part]);
     }
   }
+  map.columns.resize(columns(layout));
   return map;
 }
 

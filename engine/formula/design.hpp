@@ -2,13 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <expected>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "formula/frequent_items.hpp"
 #include "formula/plan.hpp"
 #include "formula/records.hpp"
 #include "tauline/column_map.hpp"
@@ -41,6 +41,9 @@ struct Layout {
 
 /// The predictors of one series. Columns are added as a category shows new values,
 /// which the code calls labels.
+///
+/// A term has a cell for each combination of labels. Once there is no room for more, the rest share
+/// the term's pooled cell; a combination that turns out to be frequent there still gets its own.
 class Design {
  public:
   [[nodiscard]] std::size_t columns(const Layout& layout) const {
@@ -51,16 +54,14 @@ class Design {
   /// to `first_columns`. Returns false, having changed nothing, if that needs a new cell.
   [[nodiscard]] bool find(const Layout& layout, const Records& records, Row row,
                           std::span<std::uint32_t> first_columns) const;
-  /// Adds the row's labels and cells. If that would pass a limit, adds nothing and says which.
-  [[nodiscard]] std::expected<void, std::string> extend(const Plan& plan, const Layout& layout,
-                                                        const Records& records, Row row);
+  /// Adds the cells that the row needs. Returns a notice for the user, or nothing.
+  std::string extend(const Plan& plan, const Layout& layout, const Records& records, Row row);
 
-  /// Warns if one of the row's labels is new, and spelled almost like another. Otherwise empty.
-  [[nodiscard]] std::string spelling_warning(const Plan& plan, const Records& records,
-                                             Row row) const;
+  [[nodiscard]] bool pools() const { return pools_; }
+  /// Call for each accepted row, if the design pools.
+  void count_pooled(const Layout& layout, const Records& records, Row row);
 
-  /// Adds the other's labels and cells, and returns the map from its columns to these. Throws
-  /// std::invalid_argument if together they pass a limit.
+  /// Adds the other's cells, and returns the map from its columns to these.
   ColumnMap merge(const Layout& layout, const Design& other);
 
   struct Name {
@@ -70,7 +71,10 @@ class Design {
   /// In the order of the terms.
   [[nodiscard]] std::vector<Name> names(const Plan& plan, const Layout& layout) const;
 
-  void serialize(auto& archive) { archive(labels_, cells_, added_columns_); }
+  void serialize(auto& archive) {
+    archive(labels_, cells_, added_columns_);
+    if (archive.version() >= 2) archive(pools_, pooled_);
+  }
 
   static constexpr std::uint32_t kNone = ~0U;
 
@@ -84,15 +88,23 @@ class Design {
   using Labels = std::vector<std::string_view>;  // By factor.
 
   [[nodiscard]] const Cell* cell_of(const Layout& layout, std::size_t term, auto label_of) const;
-  void add_cell(const Layout& layout, std::size_t term, const Labels& labels);
+  /// The own cell of these labels, or else the pooled one. Null if that has yet to be added.
+  [[nodiscard]] const Cell* cell_for(const Layout& layout, std::size_t term, auto label_of) const;
+  [[nodiscard]] bool has_room(const Layout& layout, std::size_t term, auto label_of,
+                              bool frequent) const;
+  [[nodiscard]] bool is_frequent(const Layout& layout, std::size_t term, auto label_of) const;
+  const Cell& add_cell(const Layout& layout, std::size_t term, auto label_of);
+  [[nodiscard]] std::string spelling_warning(const Plan& plan, const Records& records,
+                                             Row row) const;
   [[nodiscard]] Labels labels_of(const Layout& layout, std::size_t term, const Cell& cell) const;
-  [[nodiscard]] bool within_limits(const Layout& layout) const;
   void add_as_sum(const Layout& layout, std::size_t term, Labels labels, std::size_t part,
                   double factor, ColumnMap::Column& column) const;
 
   std::vector<std::vector<std::string>> labels_;  // By factor, in order of appearance.
   std::vector<std::vector<Cell>> cells_;          // By term.
   std::size_t added_columns_ = 0;
+  bool pools_ = false;
+  FrequentItems pooled_;
 };
 
 }  // namespace tauline

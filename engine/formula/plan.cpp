@@ -48,9 +48,8 @@ void check_time_flags(Model& model) {
   require(std::cmp_less_equal(model.window / model.every, kMaxStepsInWindow),
           fmt::format("--every: a window may have at most {} steps", kMaxStepsInWindow));
   if (model.lateness.count() < 0) {
-    // Arrival time never runs backwards.
-    model.lateness =
-        model.time.empty() ? Duration() : std::min<Duration>(model.every, std::chrono::minutes(1));
+    model.lateness = default_lateness(model);
+    model.adaptive_lateness = !model.time.empty();
   }
   require(std::cmp_less_equal(model.lateness / model.every, kMaxStepsInWindow),
           fmt::format("--lateness: the allowance may be at most {} steps", kMaxStepsInWindow));
@@ -82,6 +81,11 @@ std::vector<std::string> flags_of(const Model& model) {
 }
 
 }  // namespace
+
+Duration default_lateness(const Model& model) {
+  // Arrival time never runs backwards.
+  return model.time.empty() ? Duration() : std::min<Duration>(model.every, std::chrono::minutes(1));
+}
 
 Plan::Plan(Model unchecked) : model(std::move(unchecked)) {
   require(!model.y.empty(), "--y: name the response column");

@@ -26,6 +26,12 @@ struct Plan {
   /// A window is this many steps of `every`.
   [[nodiscard]] std::int64_t steps() const { return windowed() ? model.window / model.every : 1; }
   [[nodiscard]] bool has_predictors() const { return !terms.empty(); }
+  /// Whether a y below the lowest level's forecast, or above the highest one's, is `outside`. A
+  /// level bounds only its own tail; the median bounds the upper one if it is the only level.
+  [[nodiscard]] bool has_lower_bound() const { return model.taus.front() < 0.5; }
+  [[nodiscard]] bool has_upper_bound() const {
+    return model.taus.back() > 0.5 || !has_lower_bound();
+  }
 
   Model model;
   std::vector<Input> inputs;
@@ -43,6 +49,8 @@ struct Plan {
   std::size_t input_for(const std::string& name, Input::Kind kind);
   void add_term(const std::string& text);
 };
+
+[[nodiscard]] Duration default_lateness(const Model& model);
 
 /// Says how two models differ in what they estimate, such as "--tau 0.5 and --tau 0.9"; empty if
 /// they do not.

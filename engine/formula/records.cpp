@@ -22,10 +22,6 @@ std::string no_value(const Input& input, std::string_view text) {
                      text.empty() ? "" : " (" + in_quotes(text) + ")");
 }
 
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
-}
-
 }  // namespace
 
 void Records::check_shape(const Plan& plan, const Batch& batch) {

@@ -29,6 +29,12 @@ constexpr std::size_t kRowsPerThread = 8192;
 constexpr std::size_t kValuesForTwoThreads = 150'000;
 constexpr std::size_t kMostValues = 3'200'000;
 
+std::string quoted_key(std::string_view key) {
+  std::string text(key);
+  std::ranges::replace(text, kKeySeparator, ',');
+  return in_quotes(text);
+}
+
 void make_room(Forecasts& forecasts, std::size_t rows, std::size_t levels) {
   constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
   forecasts.quantiles.resize(rows * levels, kNone);
@@ -162,16 +168,25 @@ class Pipeline::Intake {
       return refuse_key(piece, row, Reason::kTooManyKeys,
                         "is new, and the server's memory is used up (--memory)");
     }
+    if (pipeline_->spellings_.add(key)) warn_of_spelling(piece, key);
     const std::string owned(key);
     return &pipeline_->series_.try_emplace(owned, *plan_, *pipeline_->layout_, owned).first->second;
   }
 
+  void warn_of_spelling(Piece& piece, std::string_view key) const {
+    const std::string canonical = KeySpellings::canonical(key);
+    for (const std::string& known : std::views::keys(pipeline_->series_)) {
+      if (KeySpellings::canonical(known) != canonical) continue;
+      piece.outcome->notice =
+          fmt::format("{} and {} differ only in letter case or Unicode form, but they are two keys",
+                      quoted_key(known), quoted_key(key));
+    }
+  }
+
   std::nullptr_t refuse_key(Piece& piece, Row row, Reason reason, std::string_view why) {
-    std::string key(key_of(*plan_, *piece.batch, row, key_));
-    std::ranges::replace(key, kKeySeparator, ',');
+    const std::string key = quoted_key(key_of(*plan_, *piece.batch, row, key_));
     piece.refused.push_back(row);
-    reject(piece,
-           {piece.records->lines[row], reason, fmt::format("the key {} {}", in_quotes(key), why)});
+    reject(piece, {piece.records->lines[row], reason, fmt::format("the key {} {}", key, why)});
     return nullptr;
   }
 
@@ -377,6 +392,7 @@ std::string Pipeline::observe_types(const Batch& batch) {
   const std::uint64_t earlier = std::exchange(counts_.accepted, 0);
   counts_.rejected[std::to_underlying(Reason::kNotANumber)] += earlier;
   series_.clear();
+  spellings_ = {};
   clock_ = {};
   reported_ = swept_ = kNoWindow;
   return fmt::format(

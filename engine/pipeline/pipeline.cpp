@@ -33,6 +33,7 @@ void Pipeline::update_layout() {
 
 void Pipeline::restore(Series series) {
   const std::string key = series.identity()->key;
+  spellings_.add(key);
   series_.insert_or_assign(key, std::move(series));
 }
 
@@ -62,18 +63,19 @@ bool Pipeline::expired(const Series& series, std::int64_t now) const {
 
 bool Pipeline::time_has_passed() const {
   return clock_.started() &&
-         ((plan_->windowed() && closed_at(*plan_, clock_.now()) > reported_) ||
+         ((plan_->windowed() && due_at(*plan_, clock_.now()) > reported_) ||
           (plan_->model.expire.count() > 0 && sweep_at(*plan_, clock_.now()) > swept_));
 }
 
 std::vector<Moment> Pipeline::pass_time() {
   Windows windows;
   const bool report = plan_->windowed() && options_.closed_windows;
-  if (plan_->windowed() && closed_at(*plan_, clock_.now()) > reported_) {
-    reported_ = closed_at(*plan_, clock_.now());
+  if (plan_->windowed() && due_at(*plan_, clock_.now()) > reported_) {
+    reported_ = due_at(*plan_, clock_.now());
     for (auto& [key, series] : series_) {
-      if (report) collect(series, reported_, true, windows);
-      series.timeline().mark_reported(reported_);
+      const std::int64_t closed = series.timeline().closed(reported_);
+      if (report) collect(series, closed, true, windows);
+      series.timeline().mark_reported(closed);
     }
   }
   swept_ = sweep_at(*plan_, clock_.now());
@@ -82,6 +84,7 @@ std::vector<Moment> Pipeline::pass_time() {
     if (!expired(entry->second, clock_.now())) continue;
     const std::vector<Pane>& panes = entry->second.timeline().panes();
     if (report && !panes.empty()) collect(entry->second, panes.back().index, true, windows);
+    spellings_.remove(entry->first);
     series_.erase(entry);
     ++counts_.expired_keys;
   }
@@ -96,7 +99,7 @@ void Pipeline::add_current_views(const Series& series, std::vector<SeriesView>& 
   if (!plan_->windowed())
     return views.push_back({series.identity(), {kNoWindow, timeline.panes()}, false});
   const std::int64_t now = std::max({time(), idle_until_, timeline.clock().now()});
-  const std::int64_t closed = closed_at(*plan_, now);
+  const std::int64_t closed = timeline.closed(due_at(*plan_, now));
   if (closed >= timeline.first_window())
     views.push_back({series.identity(), timeline.window(*plan_, closed), true});
   const std::int64_t open = floor_divide(now, plan_->model.every.count());
@@ -142,7 +145,7 @@ void Pipeline::reconfigure(Model model, EngineOptions options) {
 
 void Pipeline::merge(const Pipeline& other) {
   require_same_model(other.plan_->model);
-  // All or nothing: a limit may be passed half way.
+  // All or nothing.
   Pipeline merged = *this;
   if (!merged.types_.merge(other.types_)) {
     throw std::invalid_argument(

@@ -11,6 +11,7 @@
 
 #include "formula/column_types.hpp"
 #include "pipeline/engine_view.hpp"
+#include "pipeline/key_spellings.hpp"
 #include "tauline/engine.hpp"
 
 namespace tauline {
@@ -79,6 +80,7 @@ class Pipeline {
   std::int64_t swept_ = kNoWindow;
   std::int64_t idle_until_ = kNoWindow;
   absl::node_hash_map<std::string, Series> series_;
+  KeySpellings spellings_;
 };
 
 }  // namespace tauline

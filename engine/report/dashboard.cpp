@@ -26,7 +26,7 @@ std::string id_of(const std::string& key) { return "k" + absl::WebSafeBase64Esca
 Ranked ranked(const Plan& plan, const Series& series) {
   const std::vector<double>& taus = plan.model.taus;
   const double expected =
-      taus.size() > 1 ? taus.front() + 1 - taus.back() : std::min(taus[0], 1 - taus[0]);
+      (plan.has_lower_bound() ? taus.front() : 0) + (plan.has_upper_bound() ? 1 - taus.back() : 0);
   const auto records = static_cast<double>(
       std::clamp<std::size_t>(series.history().size(), 1, History::kRecordsScored));
   const auto outside = static_cast<double>(series.history().recently_outside());

@@ -31,13 +31,13 @@ bool RejectionLog::take_turn() {
   return true;
 }
 
-void RejectionLog::report(std::string_view source, const Rejection& rejection) {
-  if (take_turn()) log_line("{}", describe(source, rejection));
+void RejectionLog::report(std::string_view source, std::uint64_t line, const Rejection& rejection) {
+  if (take_turn()) log_text(describe(source, line, rejection.message, name_of(rejection.reason)));
 }
 
 void RejectionLog::report(std::string_view source, const v1::Rejection& rejection) {
   if (!take_turn()) return;
-  log_line("{}", describe(source, rejection.line(), rejection.message(), rejection.reason()));
+  log_text(describe(source, rejection.line(), rejection.message(), rejection.reason()));
 }
 
 void RejectionLog::flush() {

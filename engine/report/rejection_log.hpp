@@ -16,7 +16,10 @@ namespace tauline::report {
 /// Reports bad records on standard error: the first ten, and from then on one a second.
 class RejectionLog {
  public:
-  void report(std::string_view source, const Rejection& rejection);
+  void report(std::string_view source, std::uint64_t line, const Rejection& rejection);
+  void report(std::string_view source, const Rejection& rejection) {
+    report(source, rejection.line, rejection);
+  }
   void report(std::string_view source, const v1::Rejection& rejection);
   /// Counts records whose details are not known.
   void skip(std::uint64_t count) { unshown_ += count; }

@@ -23,11 +23,11 @@ void await_pane_updates(const BatchContext& context) {
   if (context.pane_updates != nullptr) context.pane_updates->drain();
 }
 
-void mark_sides(std::span<const double> taus, const Rows& rows, std::span<const double> forecasts,
+void mark_sides(const Plan& plan, const Rows& rows, std::span<const double> forecasts,
                 std::span<Forecasts::Side> sides) {
-  // A single level has only its own tail outside it.
-  const bool has_below = taus.size() > 1 || taus[0] < 0.5;
-  const bool has_above = taus.size() > 1 || taus[0] >= 0.5;
+  const std::span<const double> taus = plan.model.taus;
+  const bool has_below = plan.has_lower_bound();
+  const bool has_above = plan.has_upper_bound();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto levels = forecasts.subspan(i * taus.size(), taus.size());
     const int below = static_cast<int>(has_below) * static_cast<int>(rows.y()[i] < levels.front());
@@ -76,13 +76,12 @@ void Series::add(const BatchContext& context, std::span<const Row> rows, SeriesE
 std::expected<void, Rejection> Series::begin_run(const BatchContext& context, Row row,
                                                  SeriesEvents& events) {
   const Plan& plan = *context.plan;
-  if (!plan.ages_by_time()) return add_cells(context, row, events);
   const std::int64_t time = time_of(*context.records, row);
-  return timeline_.check(plan, time)
-      .and_then([&] { return add_cells(context, row, events); })
-      .transform([&] {
-        if (!timeline_.continue_at(plan, time)) enter_pane(context, row, events);
-      });
+  return timeline_.check(plan, time).transform([&] {
+    add_cells(context, row, events);
+    if (plan.ages_by_time() && !timeline_.continue_at(plan, time)) enter_pane(context, row, events);
+    count_pooled(context, row);
+  });
 }
 
 std::size_t Series::extend_run(const BatchContext& context, std::span<const Row> rows) {
@@ -105,6 +104,7 @@ std::size_t Series::extend_run(const BatchContext& context, std::span<const Row>
         !context.buffers->matrix.find_cells(layout, identity_->design, records, rows[i], i))
       return i;
     if (timed && !timeline_.continue_at(plan, records.times[rows[i]])) return i;
+    count_pooled(context, rows[i]);
   }
   return most;
 }
@@ -126,21 +126,21 @@ void Series::add_run(const BatchContext& context, std::span<const Row> rows) {
   count_ += rows.size();
 }
 
-std::expected<void, Rejection> Series::add_cells(const BatchContext& context, Row row,
-                                                 SeriesEvents& events) {
-  const Plan& plan = *context.plan;
+void Series::add_cells(const BatchContext& context, Row row, SeriesEvents& events) {
   const Layout& layout = *context.layout;
   const Records& records = *context.records;
   while (layout.has_categories &&
          !context.buffers->matrix.find_cells(layout, identity_->design, records, row, 0)) {
     await_pane_updates(context);
-    if (events.notice.empty())
-      events.notice = identity_->design.spelling_warning(plan, records, row);
-    if (auto extended = identity_.edit().design.extend(plan, layout, records, row); !extended)
-      return std::unexpected(Rejection{0, Reason::kTooManyValues, std::move(extended).error()});
-    widen(plan, identity_->design.columns(layout));
+    std::string notice = identity_.edit().design.extend(*context.plan, layout, records, row);
+    if (events.notice.empty()) events.notice = std::move(notice);
+    widen(*context.plan, identity_->design.columns(layout));
   }
-  return {};
+}
+
+void Series::count_pooled(const BatchContext& context, Row row) {
+  if (context.layout->has_categories && identity_->design.pools())
+    identity_.edit().design.count_pooled(*context.layout, *context.records, row);
 }
 
 void Series::enter_pane(const BatchContext& context, Row row, SeriesEvents& events) {
@@ -205,7 +205,7 @@ void Series::learn(const BatchContext& context, Run& run) {
     buffers.sides.resize(size);
     buffers.means.resize(options.forecasts ? size : 0);
     forecaster_.add(run.rows, buffers.forecasts, buffers.importances);
-    mark_sides(plan.model.taus, run.rows, buffers.forecasts, buffers.sides);
+    mark_sides(plan, run.rows, buffers.forecasts, buffers.sides);
     run.forecasts = buffers.forecasts;
     run.importances = buffers.importances;
     run.sides = buffers.sides;

@@ -103,8 +103,8 @@ class Series {
   std::size_t extend_run(const BatchContext& context, std::span<const Row> rows);
   void add_run(const BatchContext& context, std::span<const Row> rows);
 
-  std::expected<void, Rejection> add_cells(const BatchContext& context, Row row,
-                                           SeriesEvents& events);
+  void add_cells(const BatchContext& context, Row row, SeriesEvents& events);
+  void count_pooled(const BatchContext& context, Row row);
   void enter_pane(const BatchContext& context, Row row, SeriesEvents& events);
   void widen(const Plan& plan, std::size_t columns);
   [[nodiscard]] Rows design_matrix(const BatchContext& context, std::span<const Row> rows) const;

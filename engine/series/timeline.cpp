@@ -19,17 +19,17 @@ constexpr double kForgotten = 40;
 
 }  // namespace
 
-std::int64_t closed_at(const Plan& plan, std::int64_t time) {
+std::int64_t due_at(const Plan& plan, std::int64_t time) {
   return floor_divide(time - plan.model.lateness.count(), plan.model.every.count()) - 1;
 }
 
-std::int64_t Timeline::last_closed(const Plan& plan) const {
-  return clock_.started() ? closed_at(plan, clock_.now()) : kNoWindow;
+std::int64_t Timeline::last_due(const Plan& plan) const {
+  return clock_.started() ? due_at(plan, clock_.now()) : kNoWindow;
 }
 
-bool Timeline::is_late(const Plan& plan, std::int64_t time) const {
+bool Timeline::is_overdue(const Plan& plan, std::int64_t time) const {
   if (time >= clock_.now()) return false;
-  if (plan.windowed()) return floor_divide(time, plan.model.every.count()) <= last_closed(plan);
+  if (plan.windowed()) return floor_divide(time, plan.model.every.count()) <= last_due(plan);
   return plan.model.half_life.count() > 0 &&
          static_cast<double>(clock_.now() - time) > kForgotten * half_life_of(plan);
 }
@@ -44,7 +44,12 @@ std::expected<void, Rejection> Timeline::check(const Plan& plan, std::int64_t ti
   };
   if (plan.windowed()) {
     const std::int64_t every = plan.model.every.count();
-    if (is_late(plan, time)) {
+    if (is_overdue(plan, time)) {
+      const std::int64_t step = floor_divide(time, every);
+      const bool within_reach =
+          plan.model.adaptive_lateness && last_due(plan) - step < Allowance::kMostSteps;
+      if (within_reach) allowance_.observe(plan, step, last_due(plan));
+      if (within_reach && step > last_incomplete_) return {};
       return refusal(Reason::kLate, "in a closed window (--lateness widens the allowance)");
     }
     if (time - clock_.now() <= every) return {};
@@ -61,7 +66,7 @@ std::expected<void, Rejection> Timeline::check(const Plan& plan, std::int64_t ti
     clock_ = clock;
     return refusal(Reason::kTooFarAhead, "one of too many stray times");
   }
-  if (!is_late(plan, time)) {
+  if (!is_overdue(plan, time)) {
     late_in_a_row_ = 0;
     return {};
   }
@@ -71,15 +76,14 @@ std::expected<void, Rejection> Timeline::check(const Plan& plan, std::int64_t ti
 }
 
 bool Timeline::continue_at(const Plan& plan, std::int64_t time) {
-  if (panes_.empty() || is_late(plan, time)) return false;
+  if (panes_.empty() || is_overdue(plan, time)) return false;
   if (plan.windowed()) {
     const std::int64_t every = plan.model.every.count();
     const std::int64_t into_pane = time - (current().index * every);
     if (into_pane < 0 || into_pane >= every) return false;
     Clock clock = clock_;
     clock.observe(time, every, kConfirmations);
-    if (clock.now() != clock_.now() && closed_at(plan, clock.now()) != last_closed(plan))
-      return false;
+    if (clock.now() != clock_.now() && due_at(plan, clock.now()) != last_due(plan)) return false;
     clock_ = clock;
   } else if (plan.model.half_life.count() > 0) {
     if (panes_.size() > 1 || late_in_a_row_ > 0 || !clock_.started() ||
@@ -124,23 +128,35 @@ void Timeline::enter_decaying(const Plan& plan, std::int64_t time,
 }
 
 std::int64_t Timeline::enter(const Plan& plan, std::int64_t time,
-                             const SummaryFactory& make_summary, std::vector<WindowPanes>* closed) {
+                             const SummaryFactory& make_summary,
+                             std::vector<WindowPanes>* closed_windows) {
   if (!plan.windowed()) {
     plan.model.half_life.count() > 0 ? enter_decaying(plan, time, make_summary)
                                      : void(pane_at(0, make_summary));
     return 0;
   }
-  const std::int64_t before = last_closed(plan);
+  const std::int64_t before = last_due(plan);
   clock_.observe(time, plan.model.every.count(), kConfirmations);
-  const std::int64_t last = last_closed(plan);
-  if (last > before) {
-    if (closed != nullptr) *closed = unreported(plan, last, kMostEmptyWindows);
-    mark_reported(last);
-    std::erase_if(panes_, [&](const Pane& pane) { return pane.index <= last - plan.steps(); });
+  const std::int64_t due = last_due(plan);
+  if (due > before) {
+    allowance_.advance(plan, due);
+    if (closed_windows != nullptr)
+      *closed_windows = unreported(plan, closed(due), kMostEmptyWindows);
+    mark_reported(closed(due));
+    last_incomplete_ = std::min(last_incomplete_, before);
+    drop_old_panes(plan, due);
   }
   current_ = pane_at(floor_divide(time, plan.model.every.count()), make_summary);
   first_window_ = std::min(first_window_, current().index);
-  return before == kNoWindow ? 0 : last - before;
+  return before == kNoWindow ? 0 : due - before;
+}
+
+void Timeline::drop_old_panes(const Plan& plan, std::int64_t due) {
+  const auto first_kept = std::ranges::upper_bound(
+      panes_, due - allowance_.kept(plan) - plan.steps(), {}, &Pane::index);
+  if (first_kept == panes_.begin()) return;
+  last_incomplete_ = std::max(last_incomplete_, std::prev(first_kept)->index + plan.steps() - 1);
+  panes_.erase(panes_.begin(), first_kept);
 }
 
 WindowPanes Timeline::window(const Plan& plan, std::int64_t window) const {
@@ -188,6 +204,8 @@ void Timeline::merge(const Plan& plan, const Timeline& other) {
     clock_.advance_to(panes_[0].newest);
   }
   current_ = 0;
+  allowance_.merge(other.allowance_);
+  last_incomplete_ = std::max(last_incomplete_, other.last_incomplete_);
   clock_.advance_to(other.clock_.now());
   first_window_ = std::min(first_window_, other.first_window_);
   next_window_ = std::min(next_window_, other.next_window_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <deque>
@@ -21,11 +22,15 @@ class Sender {
   /// Gets each reply, with the name of the frame's source.
   using ReplyHandler = std::function<void(const std::string&, const v1::Reply&)>;
 
-  /// Connects. Once it has, it tries for `timeout` to connect again.
-  Sender(Address address, Security security, Duration timeout, ReplyHandler handler);
+  /// Connects. From then on it gives up once the server has been away or silent for `timeout`,
+  /// or for a moment after `stop` is set.
+  Sender(Address address, Security security, Duration timeout, ReplyHandler handler,
+         const std::atomic<bool>* stop = nullptr);
 
   [[nodiscard]] const v1::Welcome& welcome() const { return welcome_; }
   void send(v1::Frame frame, const std::string& source);
+  /// How far the server has got in a file.
+  [[nodiscard]] std::optional<v1::FilePosition> position_of(const std::string& file);
   /// Waits until every frame is acknowledged.
   void flush() { settle(0); }
 
@@ -35,7 +40,8 @@ class Sender {
     std::string source;
   };
 
-  void connect(Duration timeout);
+  void connect(std::chrono::steady_clock::time_point deadline);
+  void queue(const v1::Frame& frame, const std::string& source);
   /// Writes what is unsent, and reads replies until at most this many bytes await one.
   void settle(std::size_t most_bytes);
   void take_reply();
@@ -44,10 +50,12 @@ class Sender {
   Security security_;
   Duration timeout_;
   ReplyHandler handler_;
+  const std::atomic<bool>* stop_;
   std::string producer_;
   std::uint64_t sequence_ = 0;
   std::optional<Connection> connection_;
   v1::Welcome welcome_;
+  v1::Reply last_reply_;
   std::deque<Unanswered> unanswered_;
   std::size_t unanswered_bytes_ = 0;
   std::size_t written_ = 0;  // Of the unanswered, on this connection.

@@ -21,6 +21,16 @@ struct FrameInFlight {
   Batch batch;                 ///< It views the frame.
   std::exception_ptr failure;  ///< Why there is no batch.
   Outcome outcome;
+
+  struct Origin {
+    std::string_view source;
+    std::uint64_t line;
+  };
+  /// If the batch was put together from several places: by its lines, which then count from 1.
+  std::vector<Origin> origins;
+  [[nodiscard]] Origin origin_of(const Rejection& rejection) const {
+    return origins.empty() ? Origin{source, rejection.line} : origins[rejection.line - 1];
+  }
 };
 using Frames = std::vector<std::shared_ptr<FrameInFlight>>;
 

@@ -96,6 +96,9 @@ class Pacer : public Source {
       pieces_.push_back({frame, due_});
       if (!frame.has_text()) return;
       pieces_.back().frame.mutable_text()->set_data(data.substr(start, until - start));
+      if (frame.has_position())
+        pieces_.back().frame.mutable_position()->set_end(frame.position().end() -
+                                                         (data.size() - until));
       frame.mutable_text()->set_first_line(line);
       frame.mutable_text()->clear_opens_file();
       start = until;

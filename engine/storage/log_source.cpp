@@ -22,6 +22,7 @@ class LogSource : public sources::Source {
                reader_.position() - 2);
     }
     v1::Frame frame = reader_.frame();
+    frame.clear_position();  // Its records are new to whoever reads them now.
     control_->bytes_read += frame.ByteSizeLong();
     return frame;
   }

@@ -15,6 +15,7 @@ constexpr std::size_t kLongestName = 64;
 }  // namespace
 
 Producers::Producers(const v1::StateHeader& header) {
+  files_.load(header);
   for (const v1::ProducerMark& mark : header.producers()) {
     marks_[mark.producer()] = {mark.sequence(), mark.heard()};
     heard_ = std::max(heard_, mark.heard());
@@ -22,6 +23,7 @@ Producers::Producers(const v1::StateHeader& header) {
 }
 
 void Producers::store_in(v1::StateHeader& header) const {
+  files_.store_in(header);
   for (const auto& [producer, mark] : marks_) {
     v1::ProducerMark& stored = *header.add_producers();
     stored.set_producer(producer);
@@ -48,6 +50,7 @@ bool Producers::is_new(const v1::Frame& frame, bool may_skip) const {
 }
 
 void Producers::note(const v1::Frame& frame) {
+  files_.note(frame.position());
   if (frame.producer().empty()) return;
   marks_[frame.producer()] = {frame.sequence(), ++heard_};
   if (marks_.size() <= 2 * kMostRemembered) return;

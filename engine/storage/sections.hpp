@@ -25,11 +25,11 @@ inline constexpr std::optional<SectionType> kSectionOf<Pipeline>{{v1::Section::P
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<Series>{{v1::Section::SERIES, 1}};
 template <>
-inline constexpr std::optional<SectionType> kSectionOf<Design>{{v1::Section::DESIGN, 1}};
+inline constexpr std::optional<SectionType> kSectionOf<Design>{{v1::Section::DESIGN, 2}};
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<Backlog>{{v1::Section::BACKLOG, 1}};
 template <>
-inline constexpr std::optional<SectionType> kSectionOf<Timeline>{{v1::Section::TIMELINE, 1}};
+inline constexpr std::optional<SectionType> kSectionOf<Timeline>{{v1::Section::TIMELINE, 2}};
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<Summary>{{v1::Section::SUMMARY, 1}};
 template <>

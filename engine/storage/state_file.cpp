@@ -33,24 +33,30 @@ v1::StoredModel stored(const Model& model) {
   out.set_half_life_records(model.half_life_records);
   out.set_expire(model.expire.count());
   out.set_max_keys(model.max_keys);
+  out.set_adaptive_lateness(model.adaptive_lateness);
   return out;
 }
 
 Model restored(const v1::StoredModel& in) {
-  return {.y = in.y(),
-          .x = {in.x().begin(), in.x().end()},
-          .taus = {in.taus().begin(), in.taus().end()},
-          .by = {in.by().begin(), in.by().end()},
-          .time = in.time(),
-          .weight = in.weight(),
-          .regression = {in.intercept(), in.ridge()},
-          .window = Duration(in.window()),
-          .every = Duration(in.every()),
-          .half_life = Duration(in.half_life()),
-          .half_life_records = in.half_life_records(),
-          .expire = Duration(in.expire()),
-          .lateness = Duration(in.lateness()),
-          .max_keys = in.max_keys()};
+  Model model{.y = in.y(),
+              .x = {in.x().begin(), in.x().end()},
+              .taus = {in.taus().begin(), in.taus().end()},
+              .by = {in.by().begin(), in.by().end()},
+              .time = in.time(),
+              .weight = in.weight(),
+              .regression = {in.intercept(), in.ridge()},
+              .window = Duration(in.window()),
+              .every = Duration(in.every()),
+              .half_life = Duration(in.half_life()),
+              .half_life_records = in.half_life_records(),
+              .expire = Duration(in.expire()),
+              .lateness = Duration(in.lateness()),
+              .max_keys = in.max_keys()};
+  model.adaptive_lateness =
+      in.has_adaptive_lateness()
+          ? in.adaptive_lateness()
+          : model.lateness.count() > 0 && model.lateness == default_lateness(model);
+  return model;
 }
 
 namespace {

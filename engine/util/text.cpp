@@ -1,5 +1,6 @@
 #include "util/text.hpp"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <fmt/compile.h>
 #include <fmt/format.h>
@@ -33,6 +34,7 @@ bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text.data()
 
 std::string folded(std::string_view text) {
   const std::string terminated(text);
+  if (is_ascii(text)) return absl::AsciiStrToLower(terminated);
   const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> result(
       utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(terminated.c_str())),
       std::free);

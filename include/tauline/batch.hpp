@@ -21,7 +21,7 @@ enum class Reason : std::uint8_t {
   kBadWeight,
   kBadText,
   kTooManyKeys,
-  kTooManyValues,
+  kTooManyValues,  ///< Only in the counts of states from version 0.1.
   kLate,
   kTooFarAhead,
   kWrongPartition,

@@ -9,9 +9,9 @@
 
 namespace tauline {
 
-inline constexpr std::size_t kMaxPredictors = 256;  ///< In one series, after terms are expanded.
-inline constexpr std::size_t kMaxCategoryValues = 64;
-inline constexpr std::size_t kMaxKeyBytes = 1024;  ///< Of one value of a key or a category.
+inline constexpr std::size_t kMaxPredictors = 256;     ///< In one series, after terms are expanded.
+inline constexpr std::size_t kMaxCategoryValues = 64;  ///< Past this, rare ones are pooled.
+inline constexpr std::size_t kMaxKeyBytes = 1024;      ///< Of one value of a key or a category.
 inline constexpr std::size_t kMaxLag = 100'000;
 inline constexpr std::size_t kMaxStepsInWindow = 1440;
 
@@ -32,9 +32,11 @@ struct Model {
   double half_life_records = 0;
   Duration expire{};
 
-  /// Negative for the default: one step of the window, but at most a minute.
+  /// Negative for the default: one step of the window but at most a minute, and adaptive.
   Duration lateness{-1};
   std::size_t max_keys = 100'000;
+  /// Each key widens `lateness` to fit its records. It has no flag; the default sets it.
+  bool adaptive_lateness = false;
 
   bool operator==(const Model&) const = default;
 };

@@ -3,7 +3,6 @@ import gzip
 import os
 import pty
 import resource
-import signal
 import subprocess
 import time
 
@@ -20,7 +19,6 @@ from harness import (
     series,
     simulated,
     snapshots,
-    wait_for,
 )
 
 ENGEL_MODEL = ("--y", "y", "--x", "income")
@@ -109,9 +107,13 @@ def test_bad_records_are_reported_by_line_at_a_limited_rate():
     assert "1 accepted, 5000 rejected: 5000 not_finite" in done.stdout
 
 
-def test_levels_spelled_almost_alike_get_a_warning():
-    done = run("replay", "-", "--y", "y", "--x", "verb", input="y,verb\n1,GET\n2,get\n")
-    assert "line 3: 'GET' and 'get'" in done.stderr
+@pytest.mark.parametrize("flag", ["--x", "--by"])
+@pytest.mark.parametrize(
+    "a, b", [("GET", "get"), ("caf\u00e9", "cafe\u0301"), ("\u00c4", "\u00e4")]
+)
+def test_values_spelled_almost_alike_get_a_warning(flag, a, b):
+    done = run("replay", "-", "--y", "y", flag, "verb", input=f"y,verb\n1,{a}\n1,put\n2,{b}\n")
+    assert f"'{a}' and '{b}'" in done.stderr and "put" not in done.stderr
 
 
 def test_strict_stops_at_the_first_bad_record():
@@ -211,39 +213,6 @@ def test_windows_are_the_same_at_any_speed():
     assert (
         "--time" in run("replay", "-", "--y", "y", "--window", "60s", input=text, status=1).stderr
     )
-
-
-def test_follow_reads_a_growing_log_across_rotations(tmp_path):
-    log, out = tmp_path / "log.csv", tmp_path / "out.csv"
-    log.write_text("y,x\n1,0\n2")
-    follower = subprocess.Popen(
-        command("replay", log, "--y", "y", "--follow", "--forecasts", out),
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-
-    def expect(*values):
-        wait_for(
-            lambda: out.exists()
-            and [row["y"] for row in csv.DictReader(out.open())] == list(values)
-        )
-
-    try:
-        expect("1")
-        with log.open("a") as old:
-            print("0,0", file=old, flush=True)
-            log.rename(tmp_path / "log.1")
-            print("3,0", file=old, flush=True)
-        log.write_text("4,0\n")
-        expect("1", "20", "3", "4")
-        log.unlink()
-        log.write_text("x,y\n0,5\n0,6\n")
-        expect("1", "20", "3", "4", "5", "6")
-        log.write_text("0,7\n")
-        expect("1", "20", "3", "4", "5", "6", "7")
-    finally:
-        follower.send_signal(signal.SIGTERM)
-    assert "7 accepted" in follower.communicate(timeout=60)[0] and follower.returncode == 0
 
 
 def test_progress_shows_on_a_terminal_only(tmp_path):

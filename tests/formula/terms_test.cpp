@@ -91,11 +91,7 @@ TEST(Terms, DoNotTakeJunkInTheFirstRecordForACategory) {
   EXPECT_EQ(snapshot_of(model, "y,a\n1,45%\n3,50%\n").accepted(), 0);
 }
 
-TEST(Terms, RejectRecordsPastTheirLimitsOrDomain) {
-  const v1::Snapshot levels =
-      snapshot_of({.y = "y", .x = {"a"}},
-                  lines("y,a", 70, [](std::size_t i) { return fmt::format("1,k{}", i); }));
-  EXPECT_EQ(levels.rejected_by_reason().at("too_many_levels"), 6);
+TEST(Terms, RejectRecordsOutsideTheirDomain) {
   EXPECT_EQ(snapshot_of({.y = "y", .x = {"log(a)"}}, "y,a\n1,0\n1,-1\n1,2\n")
                 .rejected_by_reason()
                 .at("not_finite"),

@@ -50,6 +50,69 @@ TEST(Windows, CountRecordsPastTheAllowanceAsLate) {
   EXPECT_EQ(engine.snapshot().rejected_by_reason().at("late"), 1);
 }
 
+/// One request a second, stamped at its start and written at its end.
+std::string proxy_log(std::int64_t seconds,
+                      const std::function<std::int64_t(std::int64_t)>& duration) {
+  std::vector<std::pair<std::int64_t, double>> records;
+  for (std::int64_t t = 0; t < seconds; ++t) records.emplace_back(t, duration(t));
+  std::ranges::stable_sort(records, {}, [](const auto& record) {
+    return static_cast<double>(record.first) + record.second;
+  });
+  return timed(records);
+}
+
+TEST(Windows, WidenTheDefaultAllowanceAndLoseNoSlowRequest) {
+  Engine engine(windowed());
+  const auto windows =
+      windows_of(engine, proxy_log(6000, [](std::int64_t t) { return t % 50 == 0 ? 300 : 0; }));
+  EXPECT_EQ(engine.snapshot().rejected(), 0);
+  std::map<std::int64_t, v1::Series> last;
+  for (const v1::Series& window : windows) last[window.window().start().seconds()] = window;
+  EXPECT_EQ(last.size(), 100);
+  for (const auto& [start, window] : last) EXPECT_TRUE(window.count() == 60 && window.max() == 300);
+  // Only those that closed before the first slow request are reported twice.
+  EXPECT_LE(windows.size(), 105);
+}
+
+TEST(Windows, FollowLatenessThatGrowsToHours) {
+  Engine engine(windowed());
+  feed(engine, proxy_log(20'000, [](std::int64_t t) { return t % 20 == 0 ? t / 2 : 0; }));
+  EXPECT_EQ(engine.snapshot().rejected(), 0);
+}
+
+TEST(Windows, ClosePromptlyAgainLongAfterTheLastSlowRequest) {
+  const auto minutes_behind = [](std::int64_t seconds) {
+    Engine engine(windowed());
+    feed(engine, proxy_log(seconds, [](std::int64_t t) { return t == 100 ? 400 : 0; }));
+    return (kStart + seconds - engine.snapshot().series(0).window().end().seconds()) / 60;
+  };
+  EXPECT_GE(minutes_behind(1800), 7);
+  EXPECT_EQ(minutes_behind(18'000), 2);
+}
+
+TEST(Windows, NeverReportAPartOfAWindowWhosePanesAreGone) {
+  Engine engine(windowed());
+  const auto windows =
+      windows_of(engine, proxy_log(3600, [](std::int64_t t) { return t == 30 ? 3000 : 0; }));
+  EXPECT_EQ(engine.snapshot().rejected_by_reason().at("late"), 1);
+  for (const v1::Series& window : windows) EXPECT_GE(window.count(), 59);
+}
+
+TEST(Forecasts, AreOutsideOnlyInTheTailsThatTheLevelsBound) {
+  Dice dice;
+  const std::string text =
+      lines("y", 20'000, [&](std::size_t) { return fmt::to_string(dice.normal()); });
+  const std::vector<std::tuple<std::vector<double>, double, double>> shares = {
+      {{0.5, 0.99}, 0, 0.01}, {{0.9, 0.99}, 0, 0.01}, {{0.1, 0.5}, 0.1, 0},
+      {{0.05, 0.2}, 0.05, 0}, {{0.5}, 0, 0.5},        {{0.1, 0.9}, 0.1, 0.1}};
+  for (const auto& [taus, below, above] : shares) {
+    const v1::Exceedances found =
+        snapshot_of({.y = "y", .taus = taus}, text).series(0).exceedances();
+    EXPECT_NEAR(static_cast<double>(found.below()) / 20'000, below, below / 4) << taus[0];
+    EXPECT_NEAR(static_cast<double>(found.above()) / 20'000, above, above / 4) << taus[0];
+  }
+}
+
 TEST(Windows, ReportIdleOnesAsEmpty) {
   Engine engine(windowed());
   const auto windows = windows_of(engine, timed({{0, 1}, {185, 2}}));

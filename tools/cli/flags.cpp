@@ -101,7 +101,7 @@ void add_model_flags(CLI::App* command, Arguments& arguments) {
   time.text("--time", "COL", "The time of each record", model.time);
   time.duration("--window", "Estimate over windows of this length, such as 60s", model.window);
   time.duration("--every", "Slide the window by this step", model.every);
-  time.add("--lateness", "TIME", "Keep a window open this much longer [one step, at most 1m]",
+  time.add("--lateness", "TIME", "Keep a window open this much longer [as records need]",
            [&model](Text text) { model.lateness = duration_of(text); });
   time.add("--half-life", "TIME|N", "Forget at this rate, in time or in records",
            [&model](Text text) { set_half_life(text, model); });

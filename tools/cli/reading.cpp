@@ -3,11 +3,15 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <span>
 
+#include "sources/time_order.hpp"
 #include "storage/log_source.hpp"
 #include "tauline/error.hpp"
+#include "util/log.hpp"
 
 namespace tauline::cli {
 namespace {
@@ -39,9 +43,10 @@ sources::Control& Reading::control() {
   return control;
 }
 
-Reading::Reading(std::vector<std::string> files, sources::ReadOptions options)
+Reading::Reading(std::vector<std::string> files, sources::ReadOptions options, bool anew)
     : files_(std::move(files)),
       options_(std::move(options)),
+      anew_(anew),
       on_terminal_(::isatty(STDERR_FILENO) != 0) {
   bool sized = !options_.follow;
   for (const std::string& file : files_) {
@@ -54,14 +59,43 @@ Reading::Reading(std::vector<std::string> files, sources::ReadOptions options)
   if (options_.follow || options_.speed > 0) stop_on_signals();
 }
 
+sources::ReadOptions Reading::options_for(std::size_t file) const {
+  sources::ReadOptions options = options_;
+  options.follow = options.follow && file + 1 == files_.size();
+  options.read_rotated = files_.size() == 1;  // Otherwise they may be among the files.
+  const bool named_before = std::ranges::contains(std::span(files_).first(file), files_[file]);
+  if (options.position_of && (anew_ || named_before))
+    options.position_of = [](const std::string&) { return std::nullopt; };
+  return options;
+}
+
+bool Reading::out_of_order(const Engine& engine) const {
+  const Plan plan(engine.model());
+  if (!sources::needs_time_order(plan) || options_.follow || options_.speed > 0) return false;
+  const auto path_of = [](const std::string& file) { return file == "-" ? "/dev/stdin" : file; };
+  const auto is_finished = [&](const std::string& file) {
+    return fs::is_regular_file(path_of(file));
+  };
+  // A pipe cannot be read twice, and may never end; but `fit` has to wait for its end anyway.
+  if (!std::ranges::all_of(files_, is_finished)) return engine.options().exact;
+  sources::OrderCheck order(plan, engine.options().threads);
+  sources::Control own;
+  for (std::size_t i = 0; i < files_.size(); ++i) {
+    if (!order.holds_through(*sources::open_file(path_of(files_[i]), options_for(i), own)))
+      return true;
+  }
+  return false;
+}
+
 void Reading::each_file(const Reader& read) {
-  for (const std::string& file : files_) {
-    if (control().stop) break;
-    const std::string name = file == "-" ? "standard input" : file;
-    sources::ReadOptions options = options_;
-    options.follow = options.follow && &file == &files_.back();
+  for (std::size_t i = 0; i < files_.size() && !control().stop; ++i) {
+    const std::string name = files_[i] == "-" ? "standard input" : files_[i];
     try {
-      read(name, *open_source(file, options, control()));
+      const std::uint64_t resumed = control().resumed_files;
+      const auto source = open_source(files_[i], options_for(i), control());
+      if (control().resumed_files > resumed)
+        log_line("{}: skipping what was read of it before; --anew counts that again", name);
+      read(name, *source);
     } catch (const InputError& error) {
       throw error.in(name);
     }

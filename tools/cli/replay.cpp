@@ -6,19 +6,21 @@
 #include "cli/outputs.hpp"
 #include "cli/printing.hpp"
 #include "cli/reading.hpp"
+#include "cli/replay_sinks.hpp"
 #include "formats/splitter.hpp"
 #include "report/json.hpp"
-#include "report/rejection_log.hpp"
 #include "server/page.hpp"
+#include "sources/file_positions.hpp"
+#include "sources/time_order.hpp"
 #include "storage/state_file.hpp"
 #include "storage/state_folder.hpp"
 #include "tauline/error.hpp"
-#include "tauline/state.hpp"
 
 namespace tauline::cli {
 namespace {
 
-Engine start_engine(const Arguments& arguments) {
+/// `files` gets the positions of a resumed state.
+Engine start_engine(const Arguments& arguments, sources::FilePositions& files) {
   EngineOptions options = arguments.engine;
   options.history = !arguments.report.empty();
   options.forecasts = !arguments.forecasts.empty();
@@ -26,58 +28,32 @@ Engine start_engine(const Arguments& arguments) {
       arguments.resume.empty() && std::filesystem::is_directory(arguments.files[0]);
   Engine engine(model_of(arguments, from_log ? arguments.files[0] : arguments.resume), options);
   if (arguments.resume.empty()) return engine;
-  Engine resumed = load(arguments.resume);
+  storage::StoredState resumed = storage::read_state(arguments.resume, {});
+  files.load(resumed.header);
   try {
-    resumed.reconfigure(engine.model(), options);
+    resumed.engine.reconfigure(engine.model(), options);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("--resume {}: {}", arguments.resume, error.what()));
   }
-  return resumed;
+  return std::move(resumed.engine);
 }
 
-sources::ReadOptions read_options(const Arguments& arguments, const Engine& engine) {
+void save_state(const Engine& engine, const sources::FilePositions& files,
+                const std::string& path) {
+  v1::StateHeader header;
+  files.store_in(header);
+  storage::write_state(path, engine, std::move(header));
+}
+
+sources::ReadOptions read_options(const Arguments& arguments, const Engine& engine,
+                                  const sources::FilePositions& files) {
   sources::ReadOptions options = arguments.reading;
   options.columns = column_names(engine.inputs());
   options.time = engine.model().time;
+  if (!arguments.save.empty() || !arguments.resume.empty())
+    options.position_of = [files](const std::string& file) { return files.find(file); };
   return options;
 }
-
-/// Ends the run at the first bad record.
-class StrictSink : public backend::Sink {
- public:
-  void take(const sources::Frames& frames) override {
-    for (const auto& frame : frames) {
-      if (!frame->outcome.rejections.empty())
-        throw std::runtime_error(report::describe(frame->source, frame->outcome.rejections[0]));
-    }
-  }
-};
-
-/// Shows progress, and prints windows as they close.
-class TerminalSink : public backend::Sink {
- public:
-  /// Without a printer, windows are not printed.
-  TerminalSink(Reading& reading, Printer* printer) : reading_(&reading), printer_(printer) {}
-
-  void take(const sources::Frames& frames) override {
-    for (const auto& frame : frames) {
-      accepted += frame->outcome.accepted;
-      rejected += frame->outcome.rejections.size();
-      for (const Moment& moment : frame->outcome.closed_windows) {
-        reading_->hide_progress();
-        if (printer_ != nullptr) printer_->print(moment);
-      }
-    }
-    reading_->show_progress(accepted + rejected);
-  }
-
-  std::uint64_t accepted = 0;
-  std::uint64_t rejected = 0;
-
- private:
-  Reading* reading_;
-  Printer* printer_;
-};
 
 void write_report(const Engine& engine, const std::string& path) {
   constexpr std::size_t kSeriesInReport = 50;
@@ -90,9 +66,24 @@ void write_report(const Engine& engine, const std::string& path) {
   File(path, O_WRONLY | O_CREAT | O_TRUNC).write(page);
 }
 
+void apply_files(Reading& reading, const Engine& engine, backend::Driver& driver) {
+  const Plan plan(engine.model());
+  std::optional<sources::TimeSorter> sorter;
+  if (reading.out_of_order(engine)) sorter.emplace(plan);
+  reading.each_file([&](const std::string& name, sources::Source& source) {
+    driver.run(source, name, Reading::control(), [&sorter](sources::FrameInFlight& frame) {
+      if (sorter) sorter->take_rows(frame);
+    });
+  });
+  while (const auto frame = sorter ? sorter->next() : nullptr) driver.apply({frame});
+  driver.flush();
+  reading.hide_progress();
+}
+
 void run_replay(const Arguments& arguments) {
-  Engine engine = start_engine(arguments);
-  Reading reading(arguments.files, read_options(arguments, engine));
+  sources::FilePositions files;
+  Engine engine = start_engine(arguments, files);
+  Reading reading(arguments.files, read_options(arguments, engine, files), arguments.anew);
   Printer printer(arguments.output);
   // Forecasts on standard output are the whole result.
   const bool prints = arguments.forecasts != "-";
@@ -101,22 +92,21 @@ void run_replay(const Arguments& arguments) {
   StrictSink strict;
   backend::RejectionSink rejections;
   TerminalSink terminal(reading, prints ? &printer : nullptr);
+  PositionSink positions(files);
   backend::Driver driver(engine);
   if (!arguments.forecasts.empty()) driver.add_sink(forecasts);
   if (arguments.engine.strict) driver.add_sink(strict);
   driver.add_sink(rejections);
   driver.add_sink(terminal);
-  reading.each_file([&driver](const std::string& name, sources::Source& source) {
-    driver.run(source, name, Reading::control());
-  });
-  driver.flush();
+  driver.add_sink(positions);
+  apply_files(reading, engine, driver);
 
   if (terminal.accepted == 0 && (terminal.rejected > 0 || arguments.resume.empty())) {
     throw InputError(terminal.rejected == 0
                          ? "the input holds no records"
                          : fmt::format("none of the {} records was accepted", terminal.rejected));
   }
-  if (!arguments.save.empty()) save(engine, arguments.save);
+  if (!arguments.save.empty()) save_state(engine, files, arguments.save);
   if (!arguments.report.empty()) write_report(engine, arguments.report);
   if (prints) printer.finish(engine);
 }
@@ -144,7 +134,13 @@ void replay(const Arguments& arguments) {
 
 void merge(const Arguments& arguments) {
   check_output("--save", arguments.save, {});
-  Engine engine = load(arguments.files[0], arguments.engine);
+  sources::FilePositions files;
+  const auto load = [&](const std::string& file) {
+    storage::StoredState state = storage::read_state(file, arguments.engine);
+    files.load(state.header);
+    return std::move(state.engine);
+  };
+  Engine engine = load(arguments.files[0]);
   for (const std::string& file : std::span(arguments.files).subspan(1)) {
     try {
       engine.merge(load(file));
@@ -153,7 +149,7 @@ void merge(const Arguments& arguments) {
           fmt::format("cannot merge {} and {}: {}", arguments.files[0], file, error.what()));
     }
   }
-  if (!arguments.save.empty()) save(engine, arguments.save);
+  if (!arguments.save.empty()) save_state(engine, files, arguments.save);
   Printer(arguments.output).finish(engine);
 }
 

@@ -30,7 +30,8 @@ class Tally {
 
   void finish(std::string_view done) {
     rejections_.flush();
-    if (accepted_ == 0 && all_counted_) {
+    if (accepted_ == 0 && all_counted_ &&
+        (rejected_ > 0 || Reading::control().resumed_files == 0)) {
       throw InputError(rejected_ == 0
                            ? "the input holds no records"
                            : fmt::format("none of the {} records was accepted", rejected_));
@@ -46,8 +47,10 @@ class Tally {
   bool all_counted_ = true;
 };
 
-sources::ReadOptions read_options(const Arguments& arguments, const v1::Welcome& welcome) {
+sources::ReadOptions read_options(const Arguments& arguments, const v1::Welcome& welcome,
+                                  sources::PositionLookup position_of) {
   sources::ReadOptions options = arguments.reading;
+  options.position_of = std::move(position_of);
   options.columns.assign(welcome.columns().begin(), welcome.columns().end());
   options.dialect = welcome.dialect();
   options.dialect.MergeFrom(arguments.reading.dialect);
@@ -58,8 +61,11 @@ sources::ReadOptions read_options(const Arguments& arguments, const v1::Welcome&
 void send_to_server(const Arguments& arguments) {
   Tally tally;
   server::Sender sender(arguments.to, security_of(arguments), arguments.retry,
-                        std::bind_front(&Tally::add, &tally));
-  Reading reading(arguments.files, read_options(arguments, sender.welcome()));
+                        std::bind_front(&Tally::add, &tally), &Reading::control().stop);
+  Reading reading(arguments.files,
+                  read_options(arguments, sender.welcome(),
+                               std::bind_front(&server::Sender::position_of, &sender)),
+                  arguments.anew);
   reading.each_file([&](const std::string& name, sources::Source& source) {
     while (std::optional<v1::Frame> frame = source.next()) {
       sender.send(*std::move(frame), name);
@@ -96,7 +102,8 @@ void send_to_cluster(const Arguments& arguments) {
   Tally tally;
   Reading reading(
       arguments.files,
-      read_options(arguments, backend::welcome_to(found.model(), found.config.dialect())));
+      read_options(arguments, backend::welcome_to(found.model(), found.config.dialect()), {}),
+      arguments.anew);
   auto due = cluster::SteadyClock::now();
   try {
     reading.each_file([&](const std::string& name, sources::Source& source) {

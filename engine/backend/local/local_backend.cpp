@@ -40,6 +40,10 @@ struct SubmittedFrame : sources::FrameInFlight {
   v1::Reply reply;
 };
 
+bool is_position_query(const v1::Frame& frame) {
+  return frame.has_position() && frame.position().end() == 0 && frame.producer().empty();
+}
+
 SubmittedFrame& submitted(const std::shared_ptr<sources::FrameInFlight>& frame) {
   return static_cast<SubmittedFrame&>(*frame);
 }
@@ -183,7 +187,14 @@ class ThreadedBackend : public LocalBackend {
     try {
       if (item.submission.feed->broken) throw InputError("an earlier frame failed");
       if (item.failure) std::rethrow_exception(item.failure);
+      if (is_position_query(item.frame)) {
+        if (const auto known = producers_.files().find(item.frame.position().file()))
+          *item.reply.mutable_position() = *known;
+        return false;
+      }
       item.reply.set_repeated(!producers_.is_new(item.frame, may_skip_));
+      if (!item.reply.repeated() && producers_.files().drop_applied(item.frame))
+        item.batch = formats::decode(item.frame, inputs());
     } catch (const std::exception& error) {
       item.reply.set_error(error.what());
     }

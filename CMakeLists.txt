@@ -16,6 +16,9 @@ endif()
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_EXTENSIONS OFF)
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)  # Headers take most of the time to compile.
+endif()
 
 include(GNUInstallDirs)
 include(cmake/targets.cmake)

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <ranges>
 #include <string>
 #include <string_view>
 
 #include "formula/key.hpp"
+#include "util/hash_tables.hpp"
 #include "util/text.hpp"
 
 namespace tauline {

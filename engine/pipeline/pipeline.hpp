@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/node_hash_map.h>
-
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -13,6 +11,7 @@
 #include "pipeline/engine_view.hpp"
 #include "pipeline/key_spellings.hpp"
 #include "tauline/engine.hpp"
+#include "util/hash_tables.hpp"
 
 namespace tauline {
 

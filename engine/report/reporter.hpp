@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <memory>
 #include <tuple>
@@ -9,6 +7,7 @@
 
 #include "pipeline/engine_view.hpp"
 #include "tauline/v1/snapshot.pb.h"
+#include "util/hash_tables.hpp"
 
 namespace tauline::report {
 

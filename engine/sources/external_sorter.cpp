@@ -21,7 +21,7 @@ ExternalSorter::Header ExternalSorter::header_at(const std::string& bytes, std::
 
 void ExternalSorter::add(std::int64_t key, std::string_view item) {
   // Sorting needs the items twice over.
-  if (2 * (items_.size() + item.size()) + (entries_.size() * sizeof(Entry)) > memory_)
+  if ((2 * (items_.size() + item.size())) + (entries_.size() * sizeof(Entry)) > memory_)
     end_run(false);
   entries_.push_back({key, items_.size()});
   const Header header{key, item.size()};

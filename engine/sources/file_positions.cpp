@@ -27,7 +27,8 @@ bool drop_before(std::uint64_t end, v1::Frame& frame) {
   };
   if (position.line_ends().empty()) {
     if (position.end() < data.size()) throw InputError("a frame is longer than its position");
-    while (position.end() - data.size() + bytes < end) drop_line();
+    const std::uint64_t start = position.end() - data.size();
+    while (data.find('\n', bytes) < end - std::min(end, start)) drop_line();
   } else {
     std::uint64_t reached = 0;
     while (lines < position.line_ends_size() && (reached += position.line_ends(lines)) <= end)

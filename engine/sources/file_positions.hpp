@@ -12,7 +12,7 @@ namespace tauline::sources {
 /// What a frame adds to the length of its file.
 [[nodiscard]] std::uint64_t length_of(const v1::Frame& frame);
 
-/// Removes from a frame that has a position the lines that begin before `end`, or its whole batch.
+/// Removes from a frame that has a position the lines that have ended by `end`, or its whole batch.
 /// Returns true if that changed it. Throws InputError if the position does not fit the frame.
 bool drop_before(std::uint64_t end, v1::Frame& frame);
 

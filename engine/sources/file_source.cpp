@@ -19,7 +19,7 @@ class FileSource : public Source {
     const auto resumed =
         find_position(path, reader_.file(), reader_.next_splitter(), options.position_of);
     if (resumed && resumed->end() > 0) ++control.resumed_files;
-    tracker_.emplace(path, resumed);
+    tracker_.emplace(path, resumed, options.columns);
   }
 
   std::optional<v1::Frame> next() override {

@@ -19,7 +19,7 @@ constexpr int kQuietPolls = 5;
 class Follower : public Source {
  public:
   Follower(std::filesystem::path path, const ReadOptions& options, Control& control)
-      : path_(std::move(path)), control_(&control) {
+      : path_(std::move(path)), columns_(options.columns), control_(&control) {
     const formats::Splitter splitter(options.columns, options.dialect);
     File current(path_, O_RDONLY);
     std::optional<v1::FilePosition> resumed;
@@ -54,7 +54,7 @@ class Follower : public Source {
   void queue(std::vector<File> files) { std::ranges::move(files, std::back_inserter(waiting_)); }
 
   void start_next(formats::Splitter splitter, const std::optional<v1::FilePosition>& resumed) {
-    tracker_.emplace(path_, resumed);
+    tracker_.emplace(path_, resumed, columns_);
     reader_.emplace(std::move(waiting_.front()), std::move(splitter), true, *control_);
     waiting_.pop_front();
     quiet_polls_ = 0;
@@ -129,6 +129,7 @@ class Follower : public Source {
   }
 
   std::filesystem::path path_;
+  std::vector<std::string> columns_;
   Control* control_;
   std::optional<FileReader> reader_;
   std::optional<PositionTracker> tracker_;

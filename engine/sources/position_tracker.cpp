@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <random>
 
+#include "formats/decode.hpp"
 #include "sources/file_positions.hpp"
 #include "sources/file_reader.hpp"
 #include "tauline/error.hpp"
@@ -50,8 +52,11 @@ std::string normal_path(const std::filesystem::path& path) {
 }  // namespace
 
 PositionTracker::PositionTracker(const std::filesystem::path& path,
-                                 const std::optional<v1::FilePosition>& resumed)
-    : path_(normal_path(path)), skipped_(resumed ? resumed->end() : 0) {
+                                 const std::optional<v1::FilePosition>& resumed,
+                                 std::vector<std::string> columns)
+    : path_(normal_path(path)),
+      columns_(std::move(columns)),
+      skipped_(resumed ? resumed->end() : 0) {
   std::random_device device;
   position_.set_generation(resumed ? resumed->generation()
                                    : std::uniform_int_distribution<std::uint64_t>()(device));
@@ -64,12 +69,31 @@ bool PositionTracker::stamp(v1::Frame& frame) {
   const std::string batch = frame.has_text() ? "" : frame.batch().SerializeAsString();
   const std::string& bytes = frame.has_text() ? frame.text().data() : batch;
   XXH3_64bits_update(checksum_.get(), bytes.data(), bytes.size());
+  skip_cut_line(frame.text(), position_.end());
   position_.set_end(position_.end() + length_of(frame));
   position_.set_checksum(XXH3_64bits_digest(checksum_.get()));
   position_.set_checksum_end(position_.end());
   *frame.mutable_position() = position_;
   drop_before(skipped_, frame);
   return frame.has_batch() || !frame.text().data().empty();
+}
+
+void PositionTracker::skip_cut_line(const v1::Text& text, std::uint64_t start) {
+  const std::string_view data = text.data();
+  if (skipped_ <= start || skipped_ >= start + data.size()) return;
+  const std::size_t cut = skipped_ - start;
+  const std::size_t line = data.rfind('\n', cut - 1) + 1;
+  if (line == cut) return;
+  v1::Frame part;
+  *part.mutable_text() = text;
+  part.mutable_text()->set_data(std::string(data.substr(line, cut - line)));
+  std::vector<Input> inputs;
+  inputs.reserve(columns_.size());
+  for (const std::string& name : columns_) inputs.push_back({name, Input::Kind::kText});
+  const Batch batch = formats::decode(part, inputs);
+  const auto has_value = [](const Batch::Column& column) { return !column.text(0).empty(); };
+  if (batch.size() > 0 && std::ranges::all_of(batch.columns, has_value))
+    skipped_ = start + std::min(data.find('\n', cut), data.size() - 1) + 1;
 }
 
 std::optional<v1::FilePosition> find_position(const std::filesystem::path& path, const File& file,

@@ -1,7 +1,5 @@
 #include "sources/time_order.hpp"
 
-#include <cstring>
-
 #include "formats/limits.hpp"
 #include "series/timeline.hpp"
 #include "sources/read_ahead.hpp"
@@ -24,7 +22,7 @@ void put(const auto& value, std::string& bytes) {
 template <class Value>
 Value take(std::string_view& bytes) {
   Value value{};
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return value;
 }

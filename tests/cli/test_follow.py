@@ -209,6 +209,16 @@ def test_resume_reads_only_what_is_new_in_the_same_file(log, tmp_path):
     assert count(log, "--anew") == 740
 
 
+@pytest.mark.parametrize("cut", range(1, 10))
+def test_a_line_that_was_half_written_counts_once(cut, tmp_path):
+    log, state, text = tmp_path / "log", tmp_path / "state", "y,x\n1,1\n250,125\n3,3\n"
+    log.write_text(text[: 8 + cut])
+    run("replay", log, "--y", "y", "--x", "x", "--save", state)
+    log.write_text(text)
+    (found,) = series("replay", log, "--resume", state)
+    assert (found["count"], found["max"]) == ("3", 250)
+
+
 @pytest.mark.parametrize("ending", ["retry", "signal"])
 def test_send_gives_up_on_a_server_that_is_stopped(ending, log, serve):
     server = serve("--y", "y")

@@ -60,8 +60,21 @@ HWY_INLINE Vector clamp(Vector value, Vector low, Vector high) {
   return hn::Min(hn::Max(value, low), high);
 }
 HWY_INLINE double sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(kTag, value)); }
+
+// Each returns the value of one of the lanes. Highway's emulated reductions do not: they start from
+// the largest finite double, and return it if every lane is infinite.
+#if HWY_TARGET == HWY_EMU128
+HWY_INLINE double min_of(Vector value) {
+  return hn::GetLane(hn::Min(hn::Reverse(kTag, value), value));
+}
+HWY_INLINE double max_of(Vector value) {
+  return hn::GetLane(hn::Max(hn::Reverse(kTag, value), value));
+}
+static_assert(kLanes == 2);
+#else
 HWY_INLINE double min_of(Vector value) { return hn::GetLane(hn::MinOfLanes(kTag, value)); }
 HWY_INLINE double max_of(Vector value) { return hn::GetLane(hn::MaxOfLanes(kTag, value)); }
+#endif
 
 using detail::clamp;
 using detail::clip;

@@ -70,11 +70,14 @@ class Walk {
     for (std::size_t j = 0; j < width_; ++j) s_->gradient[j] += change * z(row, j);
   }
 
-  static HWY_INLINE std::size_t place_of(double value, const double* values) {
-    std::size_t first = 0;
-    while (hn::AllFalse(kTag, load(values + first) == all(value))) first += kLanes;
-    return first +
-           static_cast<std::size_t>(hn::FindFirstTrue(kTag, load(values + first) == all(value)));
+  /// The first row at this distance, or the number of rows if there is none.
+  [[nodiscard]] HWY_INLINE std::size_t row_at(double distance) const {
+    for (std::size_t first = 0; first < height_; first += kLanes) {
+      const auto equal = load(distances_ + first) == all(distance);
+      if (!hn::AllFalse(kTag, equal))
+        return first + static_cast<std::size_t>(hn::FindFirstTrue(kTag, equal));
+    }
+    return height_;
   }
 
   std::optional<Edge> steepest_edge() {
@@ -130,7 +133,8 @@ class Walk {
       return slope >= -s_->round_off;
     };
     while (nearest < kNever && crossed_.size() < kCrossingsBeforeSorting) {
-      const std::size_t row = place_of(nearest, distances_);
+      const std::size_t row = row_at(nearest);
+      if (row == height_) break;
       crossed_.emplace_back(nearest, row);
       if (stops_at(row)) return;
       const std::size_t first = row - (row % kLanes);

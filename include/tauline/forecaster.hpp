@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "tauline/detail/learners.hpp"
+#include "tauline/detail/forecaster_state.hpp"
 #include "tauline/detail/waiting_rows.hpp"
 #include "tauline/rows.hpp"
 
@@ -36,24 +36,25 @@ class Forecaster {
   void widen();
 
   bool operator==(const Forecaster&) const = default;
-  void serialize(auto& archive) { archive(predictors_, taus_, waiting_, learners_); }
+  void serialize(auto& archive) { archive(predictors_, taus_, waiting_, state_); }
 
  private:
-  [[nodiscard]] bool warm() const { return !learners_.ensembles.empty(); }
-  void forecast_next(const Rows& record, std::span<double> levels) const;
-  void add_cold(const Rows& record);
+  [[nodiscard]] bool warm() const { return !state_.ensembles.empty(); }
+  void forecast_next(const Rows& record, std::span<double> forecasts) const;
+  void add_to_warm_up(const Rows& record);
   void start();
-  /// Each returns how many of the records it took.
+  /// Each takes some of the first records, and returns how many.
   std::size_t add_warm(const Rows& rows, double* forecasts, double* importances);
-  std::size_t add_ordinary(const Rows& rows, double* forecasts, double* importances);
+  /// The records must have positive weights, and no near-constant predictor may vary in them.
+  std::size_t add_in_tiles(const Rows& rows, double* forecasts, double* importances);
   void learn_waiting();
 
   std::size_t predictors_;
   std::vector<double> taus_;
-  // The first records wait here, so that medians and not outliers set the units. Later it holds
-  // the unfinished tile, which is why the cuts between batches leave no trace.
+  // During the warm-up, the records whose medians will set the units. After it, the records of an
+  // incomplete tile, so that results do not depend on where batches end.
   detail::WaitingRows waiting_;
-  detail::Learners learners_;
+  detail::ForecasterState state_;
 };
 
 }  // namespace tauline

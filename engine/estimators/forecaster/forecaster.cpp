@@ -4,7 +4,9 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "estimators/learning.hpp"
+#include "estimators/forecaster/kernel.hpp"
+#include "estimators/forecaster/state.hpp"
+#include "estimators/forecaster/tile.hpp"
 #include "estimators/numeric.hpp"
 #include "estimators/robust_spread.hpp"
 #include "tauline/levels.hpp"
@@ -16,13 +18,13 @@ using detail::kTile;
 using detail::Remainder;
 
 constexpr std::size_t kWarmUp = 16;
-constexpr std::size_t kLookAhead = 512;  // For records that need care.
+constexpr std::size_t kLookAhead = 512;  // Bounds each search for a record that ends a tile.
 
-/// Room for what a caller does not want.
-std::span<double> unwanted(std::size_t size) {
-  thread_local std::vector<double> room;
-  if (room.size() < size) room.resize(size);
-  return std::span(room).first(size);
+/// Scratch space for results that the caller did not ask for.
+std::span<double> scratch(std::size_t size) {
+  thread_local std::vector<double> buffer;
+  if (buffer.size() < size) buffer.resize(size);
+  return std::span(buffer).first(size);
 }
 
 }  // namespace
@@ -30,20 +32,20 @@ std::span<double> unwanted(std::size_t size) {
 Forecaster::Forecaster(std::size_t predictors, std::vector<double> taus)
     : predictors_(predictors), taus_(checked_levels(std::move(taus))) {}
 
-void Forecaster::forecast_next(const Rows& record, std::span<double> levels) const {
+void Forecaster::forecast_next(const Rows& record, std::span<double> forecasts) const {
   if (warm()) {
     thread_local detail::WaitingRows tile;
     tile = waiting_;
     tile.append(record);
-    return detail::forecast(learners_, tile.rows(predictors_), levels.data());
+    return detail::forecast(state_, tile.rows(predictors_), forecasts.data());
   }
-  std::array<double, kWarmUp> room{};
-  const std::span sorted(room.begin(), std::ranges::copy(waiting_.y, room.begin()).out);
+  std::array<double, kWarmUp> buffer{};
+  const std::span sorted(buffer.begin(), std::ranges::copy(waiting_.y, buffer.begin()).out);
   std::ranges::sort(sorted);
   for (std::size_t l = 0; l < taus_.size(); ++l) {
     const double rank =
         std::ceil(detail::target_weight(taus_[l], static_cast<double>(sorted.size())));
-    levels[l] = sorted.empty() ? std::numeric_limits<double>::quiet_NaN()
+    forecasts[l] = sorted.empty() ? std::numeric_limits<double>::quiet_NaN()
                                : sorted[static_cast<std::size_t>(rank) - 1];
   }
 }
@@ -52,12 +54,12 @@ std::vector<double> Forecaster::forecast(std::span<const double> x) const {
   const double unused = 0;
   const Rows record = Rows::by_row(x, {&unused, 1});
   record.require_predictors(predictors_);
-  std::vector<double> levels(warm() || waiting_.size() > 0 ? taus_.size() : 0);
-  if (!levels.empty()) forecast_next(record, levels);
-  return levels;
+  std::vector<double> forecasts(warm() || waiting_.size() > 0 ? taus_.size() : 0);
+  if (!forecasts.empty()) forecast_next(record, forecasts);
+  return forecasts;
 }
 
-void Forecaster::add_cold(const Rows& record) {
+void Forecaster::add_to_warm_up(const Rows& record) {
   if (record.weight(0) == 0) return;
   waiting_.append(record);
   if (waiting_.size() < kWarmUp) return;
@@ -70,27 +72,32 @@ void Forecaster::add_cold(const Rows& record) {
 void Forecaster::start() {
   const detail::RobustSpread y = detail::robust_spread(waiting_.y);
   if (y.spread == 0) return;  // A constant has no unit; keep waiting.
-  learners_.origin = y.median;
-  learners_.unit = detail::clamp(y.spread, 1e-300, 1e300);
-  learners_.preconditioner.start(waiting_.x, kWarmUp);
-  detail::start_learning(learners_, taus_, waiting_.rows(predictors_).with_weights({}));
-  if (detail::is_lost(learners_)) learners_ = {};
+  state_.origin = y.median;
+  state_.unit = detail::clamp(y.spread, 1e-300, 1e300);
+  state_.preconditioner.start(waiting_.x, kWarmUp);
+  detail::initialise(state_, taus_);
+  std::vector<double> forecasts(kWarmUp * taus_.size());
+  std::array<double, kWarmUp> importances{};
+  detail::learn(state_, waiting_.rows(predictors_).with_weights({}), Remainder::kLearn,
+                forecasts.data(), importances.data());
+  state_.mean_weight = 0;  // These records were learned without their weights.
+  if (detail::needs_restart(state_)) state_ = {};
 }
 
 void Forecaster::learn_waiting() {
   std::vector<double> forecasts(kTile * taus_.size());
   std::array<double, kTile> importances{};
-  detail::learn(learners_, waiting_.rows(predictors_), Remainder::kLearn, forecasts.data(),
+  detail::learn(state_, waiting_.rows(predictors_), Remainder::kLearn, forecasts.data(),
                 importances.data());
   waiting_.clear();
 }
 
-std::size_t Forecaster::add_ordinary(const Rows& rows, double* forecasts, double* importances) {
+std::size_t Forecaster::add_in_tiles(const Rows& rows, double* forecasts, double* importances) {
   const std::size_t before = waiting_.size();
   if (before == 0) {
     const std::size_t learned =
-        detail::learn(learners_, rows, Remainder::kLeave, forecasts, importances);
-    if (detail::is_lost(learners_)) return learned;
+        detail::learn(state_, rows, Remainder::kLeave, forecasts, importances);
+    if (detail::needs_restart(state_)) return learned;
     waiting_.append(rows.slice(learned, rows.size() - learned));
     return rows.size();
   }
@@ -99,7 +106,7 @@ std::size_t Forecaster::add_ordinary(const Rows& rows, double* forecasts, double
   of_tile.resize(kTile * (levels + 1));
   double* const tile_importances = &of_tile[kTile * levels];
   waiting_.append(rows.slice(0, std::min(rows.size(), kTile - before)));
-  const std::size_t learned = detail::learn(learners_, waiting_.rows(predictors_),
+  const std::size_t learned = detail::learn(state_, waiting_.rows(predictors_),
                                             Remainder::kLeave, of_tile.data(), tile_importances);
   const std::size_t taken = (learned > 0 ? learned : waiting_.size()) - before;
   if (learned > 0) waiting_.clear();
@@ -109,54 +116,54 @@ std::size_t Forecaster::add_ordinary(const Rows& rows, double* forecasts, double
 }
 
 std::size_t Forecaster::add_warm(const Rows& rows, double* forecasts, double* importances) {
-  const Rows sighted = rows.slice(0, detail::first_sighting(learners_, rows));
-  const auto weightless = std::ranges::find(sighted.weights(), 0);
+  const Rows same_units = rows.slice(0, detail::first_variation(state_, rows));
+  const auto weightless = std::ranges::find(same_units.weights(), 0);
   const std::size_t ordinary =
-      sighted.size() - static_cast<std::size_t>(sighted.weights().end() - weightless);
-  if (ordinary > 0) return add_ordinary(rows.slice(0, ordinary), forecasts, importances);
+      same_units.size() - static_cast<std::size_t>(same_units.weights().end() - weightless);
+  if (ordinary > 0) return add_in_tiles(rows.slice(0, ordinary), forecasts, importances);
 
   const Rows record = rows.slice(0, 1);
   forecast_next(record, {forecasts, taus_.size()});
   *importances = 1;
   if (record.weight(0) == 0) return 1;
-  // A tile is whitened as one, so it ends where units change.
+  // All records of a tile share their units, so the tile ends before they change.
   learn_waiting();
-  if (detail::is_lost(learners_)) return 1;
-  detail::settle_units(learners_, record, 0);
+  if (detail::needs_restart(state_)) return 1;
+  detail::update_units(state_, record, 0);
   std::vector<double> in_new_units(taus_.size());
-  return add_ordinary(record, in_new_units.data(), importances);
+  return add_in_tiles(record, in_new_units.data(), importances);
 }
 
 void Forecaster::add(const Rows& rows, std::span<double> forecasts, std::span<double> importances) {
   rows.require_predictors(predictors_);
   const std::size_t levels = taus_.size();
   if (forecasts.empty() || importances.empty()) {
-    const std::span<double> room = unwanted(rows.size() * (levels + 1));
-    if (forecasts.empty()) forecasts = room.first(rows.size() * levels);
-    if (importances.empty()) importances = room.last(rows.size());
+    const std::span<double> buffer = scratch(rows.size() * (levels + 1));
+    if (forecasts.empty()) forecasts = buffer.first(rows.size() * levels);
+    if (importances.empty()) importances = buffer.last(rows.size());
   }
   if (forecasts.size() != rows.size() * levels || importances.size() != rows.size()) {
-    throw std::invalid_argument("the room for forecasts or importances does not fit the records");
+    throw std::invalid_argument("there must be one forecast for each record and level, and one importance for each record");
   }
   for (std::size_t i = 0; i < rows.size();) {
     if (warm()) {
       const std::size_t count = std::min(rows.size() - i, kLookAhead);
       i += add_warm(rows.slice(i, count), &forecasts[i * levels], &importances[i]);
-      if (!detail::is_lost(learners_)) continue;
-      learners_ = {};
+      if (!detail::needs_restart(state_)) continue;
+      state_ = {};
     } else {
       forecast_next(rows.slice(i, 1), forecasts.subspan(i * levels, levels));
       importances[i++] = 1;
     }
-    add_cold(rows.slice(i - 1, 1));
+    add_to_warm_up(rows.slice(i - 1, 1));
   }
 }
 
 void Forecaster::widen() {
   if (warm()) {
     learn_waiting();
-    detail::widen(learners_);
-    if (detail::is_lost(learners_)) learners_ = {};
+    detail::widen(state_);
+    if (detail::needs_restart(state_)) state_ = {};
   }
   for (std::size_t i = waiting_.size(); i > 0; --i) {
     waiting_.x.insert(waiting_.x.begin() + static_cast<std::ptrdiff_t>(i * predictors_), 0);

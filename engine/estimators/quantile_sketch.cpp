@@ -1,9 +1,5 @@
 #include "tauline/quantile_sketch.hpp"
 
-#include <fmt/format.h>
-
-#include <stdexcept>
-
 #include "estimators/numeric.hpp"
 #include "estimators/reductions.hpp"
 #include "estimators/validation.hpp"
@@ -16,7 +12,7 @@ using Point = detail::RankSummary::Point;
 
 // Any value in a bucket with at most this share of the weight is close enough in rank.
 constexpr double kLightBucket = 0.002;
-constexpr std::size_t kMostPoints = 4096;
+constexpr std::size_t kMaxPoints = 4096;
 
 /// Sorted points with their running weights.
 class Distribution {
@@ -126,7 +122,7 @@ void QuantileSketch::flush() {
 }
 
 void QuantileSketch::compact_if_full() {
-  if (ranks_.points().size() < kMostPoints || (!bounded_ && exact())) return;
+  if (ranks_.points().size() < kMaxPoints || (!bounded_ && exact())) return;
   ranks_.sort();
   if (exact() && ranks_.points().size() <= kExactValues) return;
   if (exact()) start_histogram();
@@ -157,7 +153,7 @@ void QuantileSketch::decay(double factor) {
   totals_.weight *= factor;
   ranks_.decay(factor);
   histogram_.decay(factor);
-  // Before the parts can underflow and disagree about what is left.
+  // Reset before the histogram and the summary underflow, which they would do at different times.
   if (totals_.weight < 1e-200) *this = bounded_ ? QuantileSketch() : unbounded();
 }
 
@@ -185,10 +181,7 @@ std::optional<Quantile> QuantileSketch::quantile(double tau) const {
 }
 
 std::vector<Quantile> QuantileSketch::quantiles(std::span<const double> taus) const {
-  for (const double tau : taus) {
-    if (tau >= 0 && tau <= 1) continue;
-    throw std::invalid_argument(fmt::format("the level {} is not from 0 to 1", tau));
-  }
+  for (const double tau : taus) detail::require_sketch_level(tau);
   std::vector<Quantile> found;
   if (weight() == 0) return found;
 

@@ -102,10 +102,10 @@ inline void LeastSquares::keep(const Rows& rows, std::size_t row) {
 }
 
 void LeastSquares::add(std::span<const double> x, double y, double weight) {
-  // Only a finite value times zero is zero. The general way names what is wrong.
-  double poison = y * 0;
-  for (const double value : x) poison += value * 0;
-  if (poison != 0 || x.size() != predictors() || !is_valid_weight(weight))
+  // Only a finite value times zero is zero. For a bad record, Rows throws the error.
+  double zero_if_finite = y * 0;
+  for (const double value : x) zero_if_finite += value * 0;
+  if (zero_if_finite != 0 || x.size() != predictors() || !is_valid_weight(weight))
     return add(Rows::by_row(x, {&y, 1}, {&weight, 1}));
   running_.reset();
   keep(Rows(x.data(), x.size(), x.size(), 1, {&y, 1}, {&weight, 1}), 0);

@@ -5,7 +5,8 @@
 namespace tauline::detail {
 namespace {
 
-/// The rows of the page that starts at this row. Small pages first, for the sake of quiet keys.
+/// The rows of the page that starts at this row. The first are small, so few rows take little
+/// memory.
 constexpr std::size_t height_at(std::size_t row) {
   if (row < 128) return 16;
   return row < 8192 ? 64 : 1024;

@@ -3,7 +3,7 @@
 namespace tauline {
 namespace {
 
-constexpr std::size_t kMostWaiting = 24;
+constexpr std::size_t kMaxWaiting = 24;
 
 }  // namespace
 
@@ -17,21 +17,21 @@ void QuantileRegressor::add(const Rows& rows, std::span<double> forecasts) {
   rows.require_predictors(forecaster_.predictors());
   if (rows.size() == 1 && forecasts.empty()) {
     waiting_.append(rows);
-    if (waiting_.size() == kMostWaiting) catch_up();
+    if (waiting_.size() == kMaxWaiting) flush();
     return;
   }
-  catch_up();
+  flush();
   learn(rows, forecasts);
 }
 
-void QuantileRegressor::catch_up() {
+void QuantileRegressor::flush() {
   if (waiting_.size() > 0) learn(waiting(), {});
   waiting_.clear();
 }
 
-QuantileRegressor QuantileRegressor::caught_up() const {
+QuantileRegressor QuantileRegressor::flushed() const {
   QuantileRegressor copy = *this;
-  copy.catch_up();
+  copy.flush();
   return copy;
 }
 
@@ -44,22 +44,22 @@ std::vector<double> QuantileRegressor::forecast(std::span<const double> x) const
 }
 
 std::vector<ForecastScore> QuantileRegressor::scores() const {
-  return waiting_.size() == 0 ? scores_ : caught_up().scores_;
+  return waiting_.size() == 0 ? scores_ : flushed().scores_;
 }
 
 bool QuantileRegressor::operator==(const QuantileRegressor& other) const {
-  const QuantileRegressor a = caught_up();
-  const QuantileRegressor b = other.caught_up();
+  const QuantileRegressor a = flushed();
+  const QuantileRegressor b = other.flushed();
   return a.forecaster_ == b.forecaster_ && a.sample_ == b.sample_ && a.scores_ == b.scores_;
 }
 
 void QuantileRegressor::learn(const Rows& rows, std::span<double> forecasts) {
-  thread_local std::vector<double> unwanted;
+  thread_local std::vector<double> scratch;
   thread_local std::vector<double> importances;
   importances.resize(rows.size());
   if (forecasts.empty()) {
-    unwanted.resize(rows.size() * scores_.size());
-    forecasts = unwanted;
+    scratch.resize(rows.size() * scores_.size());
+    forecasts = scratch;
   }
   forecaster_.add(rows, forecasts, importances);
   sample_.add(rows, importances);
@@ -67,8 +67,8 @@ void QuantileRegressor::learn(const Rows& rows, std::span<double> forecasts) {
 }
 
 void QuantileRegressor::merge(const QuantileRegressor& other) {
-  const QuantileRegressor theirs = other.caught_up();
-  catch_up();
+  const QuantileRegressor theirs = other.flushed();
+  flush();
   sample_.merge(theirs.sample_);
   for (std::size_t l = 0; l < scores_.size(); ++l) scores_[l].merge(theirs.scores_[l]);
 }

@@ -13,8 +13,8 @@ namespace {
 constexpr double kSampleSize = 1U << 18U;  // Past this weight, only a sample is sorted.
 constexpr double kThinningRate = 4;        // Times the root of the blocks seen: values per point.
 constexpr double kLargestShare = 1.0 / 768;
-constexpr double kEconomy = 16;
-constexpr double kBlocksBeforeEconomy = 8;
+constexpr double kSparseFactor = 16;
+constexpr double kBlocksBeforeSparse = 8;
 
 std::size_t power_of_two_within(double wanted, std::size_t most) {
   return std::bit_floor(static_cast<std::size_t>(clamp(wanted, 1, static_cast<double>(most))));
@@ -52,9 +52,10 @@ void RankSummary::add_thinned(std::span<const double> values, double seen) {
   const std::size_t per_point =
       power_of_two_within(kThinningRate * std::sqrt(seen / size), values.size());
   // Only the rank within a bucket is wanted, so the lighter the buckets, the fewer picks will do.
-  const double economy =
-      seen >= kBlocksBeforeEconomy * size && is_spread_out(values, random_.next()) ? kEconomy : 1;
-  const std::size_t per_pick = power_of_two_within(economy * seen / kSampleSize, per_point);
+  const double sparsity =
+      seen >= kBlocksBeforeSparse * size && is_spread_out(values, random_.next()) ? kSparseFactor
+                                                                                  : 1;
+  const std::size_t per_pick = power_of_two_within(sparsity * seen / kSampleSize, per_point);
   const std::size_t whole = values.size() / per_point * per_point;
   for (const double value : values.subspan(whole)) add(value, 1);
 

@@ -17,12 +17,12 @@ namespace {
 
 bool all_finite_kernel(std::span<const double> values) {
   // Only a finite value times zero is zero.
-  auto poison = all(0);
+  auto zeros = all(0);
   std::size_t i = 0;
   for (; i + kLanes <= values.size(); i += kLanes) {
-    poison = hn::Or(poison, load(&values[i]) * all(0));
+    zeros = hn::Or(zeros, load(&values[i]) * all(0));
   }
-  bool finite = hn::AllTrue(kTag, poison == all(0));
+  bool finite = hn::AllTrue(kTag, zeros == all(0));
   for (; i < values.size(); ++i) finite = finite && std::isfinite(values[i]);
   return finite;
 }
@@ -51,21 +51,22 @@ Extent extent_kernel(std::span<const double> values) {
   return {min, max, clamp(sum / (static_cast<double>(values.size()) * shrink), min, max)};
 }
 
-Pulls pulls_kernel(const double* values, std::span<const double> weights, double centre) {
+WeightedDistances distances_kernel(const double* values, std::span<const double> weights,
+                                   double centre) {
   Vector total = all(0);
   Vector largest = all(0);
   std::size_t i = 0;
   for (; i + kLanes <= weights.size(); i += kLanes) {
-    const Vector pull = hn::Abs(load(values + i) - all(centre)) * load(&weights[i]);
-    total += pull;
-    largest = hn::Max(largest, pull);
+    const Vector distance = hn::Abs(load(values + i) - all(centre)) * load(&weights[i]);
+    total += distance;
+    largest = hn::Max(largest, distance);
   }
-  Pulls pulls{sum_of(total), max_of(largest)};
+  WeightedDistances distances{sum_of(total), max_of(largest)};
   for (; i < weights.size(); ++i) {
-    const double pull = std::abs(values[i] - centre) * weights[i];
-    pulls = {pulls.total + pull, std::max(pulls.largest, pull)};
+    const double distance = std::abs(values[i] - centre) * weights[i];
+    distances = {distances.total + distance, std::max(distances.largest, distance)};
   }
-  return pulls;
+  return distances;
 }
 
 }  // namespace
@@ -77,7 +78,7 @@ namespace tauline::detail {
 
 HWY_EXPORT(all_finite_kernel);
 HWY_EXPORT(extent_kernel);
-HWY_EXPORT(pulls_kernel);
+HWY_EXPORT(distances_kernel);
 
 bool all_finite(std::span<const double> values) {
   return HWY_DYNAMIC_DISPATCH(all_finite_kernel)(values);
@@ -87,8 +88,9 @@ Extent extent_of(std::span<const double> values) {
   return HWY_DYNAMIC_DISPATCH(extent_kernel)(values);
 }
 
-Pulls pulls_of(const double* values, std::span<const double> weights, double centre) {
-  return HWY_DYNAMIC_DISPATCH(pulls_kernel)(values, weights, centre);
+WeightedDistances weighted_distances(const double* values, std::span<const double> weights,
+                                     double centre) {
+  return HWY_DYNAMIC_DISPATCH(distances_kernel)(values, weights, centre);
 }
 
 }  // namespace tauline::detail

@@ -13,11 +13,12 @@ struct Extent {
 /// `values` must not be empty. The mean does not overflow.
 [[nodiscard]] Extent extent_of(std::span<const double> values);
 
-/// Of weight times distance from the centre.
-struct Pulls {
+/// The sum and the maximum of weight * |value - centre|.
+struct WeightedDistances {
   double total;
   double largest;
 };
-[[nodiscard]] Pulls pulls_of(const double* values, std::span<const double> weights, double centre);
+[[nodiscard]] WeightedDistances weighted_distances(const double* values,
+                                                   std::span<const double> weights, double centre);
 
 }  // namespace tauline::detail

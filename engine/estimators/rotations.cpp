@@ -24,14 +24,14 @@ bool is_round_off(const RunningFactor& factor, const double* values, std::size_t
   return std::abs(values[column]) <= 16 * factor.round_off * noise;
 }
 
-// Gentleman's update: Givens rotations without square roots. The forecast falls out of the same
+// Gentleman's update: Givens rotations without square roots. The forecast comes from the same
 // forward substitution. No step waits for a division, as the weight is kept as its inverse.
 double rotate_kernel(RunningFactor& factor, const double* record, double weight) {
   const std::size_t size = factor.shift.size();
   const std::size_t stride = padded(size);
-  thread_local AlignedVector room;
-  room.resize(3 * stride);
-  double* const rest = room.data();
+  thread_local AlignedVector buffer;
+  buffer.resize(3 * stride);
+  double* const rest = buffer.data();
   double* const scaled = rest + stride;
   double* const values = scaled + stride;
   const std::size_t first = factor.intercept ? 1 : 0;
@@ -44,23 +44,24 @@ double rotate_kernel(RunningFactor& factor, const double* record, double weight)
   }
 
   double forecast = factor.scaled_shift[size - 1];
-  double lightness = 1 / weight;  // Infinite once the record is used up.
+  double inverse_weight = 1 / weight;  // Infinite once the record is fully absorbed.
   for (std::size_t j = 0; j + 1 < size; ++j) {
     double* const row = &factor.rows[j * stride];
     double& per_pivot = factor.per_pivots[j];
     const double value = values[j] = rest[j];
     double gain = 0;
     if (per_pivot > 0) [[likely]] {
-      const double before = std::exchange(lightness, lightness + (value * value * per_pivot));
-      const double share = per_pivot / lightness;
+      const double before =
+          std::exchange(inverse_weight, inverse_weight + (value * value * per_pivot));
+      const double share = per_pivot / inverse_weight;
       gain = value * share;
-      if (lightness <= kLargest) per_pivot = std::max(before * share, 1e-300);
+      if (inverse_weight <= kLargest) per_pivot = std::max(before * share, 1e-300);
     } else if (is_round_off(factor, values, j,
                             std::abs(scaled[j]) + std::abs(scaled[j] - factor.scaled_shift[j]))) {
       values[j] = 0;
       continue;
-    } else if (value * value > 1e-290 * lightness) {
-      per_pivot = std::max(std::exchange(lightness, HUGE_VAL) / (value * value), 1e-300);
+    } else if (value * value > 1e-290 * inverse_weight) {
+      per_pivot = std::max(std::exchange(inverse_weight, HUGE_VAL) / (value * value), 1e-300);
       gain = 1 / value;
     }
     forecast += value * row[size - 1];

@@ -3,21 +3,21 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "estimators/leverage_outliers.hpp"
 #include "estimators/numeric.hpp"
 #include "estimators/solver/fit_sample.hpp"
 #include "estimators/sorting.hpp"
 #include "estimators/validation.hpp"
-#include "estimators/wild_rows.hpp"
 #include "tauline/levels.hpp"
 
 namespace tauline {
 namespace {
 
-constexpr double kLeastCapacity = 4096;
-constexpr double kMostCapacity = 32768;
+constexpr double kMinCapacity = 4096;
+constexpr double kMaxCapacity = 32768;
 constexpr double kNegligible = 1e-15;  // Of the heaviest row's weight.
 
-float luck_of(double draw) { return 1 / static_cast<float>(draw); }
+float inverse_of(double draw) { return 1 / static_cast<float>(draw); }
 
 template <class Value>
 void keep_only(std::span<const std::size_t> kept, std::vector<Value>& values) {
@@ -44,7 +44,7 @@ std::size_t RowSample::capacity() const {
   // The excess loss of a sample goes as the predictors over the rows near the outermost level.
   const double tail = std::min(taus_.front(), 1 - taus_.back());
   const double wanted = 64 * static_cast<double>(predictors_ + 1) / std::sqrt(tail);
-  return static_cast<std::size_t>(detail::clamp(wanted, kLeastCapacity, kMostCapacity));
+  return static_cast<std::size_t>(detail::clamp(wanted, kMinCapacity, kMaxCapacity));
 }
 
 RowSample::RowSample(std::size_t predictors, std::vector<double> taus, RegressionOptions options,
@@ -57,11 +57,11 @@ RowSample::RowSample(std::size_t predictors, std::vector<double> taus, Regressio
 }
 
 double RowSample::priority(std::size_t row) const {
-  return (weights_.empty() ? 1 : weights_[row]) * importances_[row] * lucks_[row];
+  return (weights_.empty() ? 1 : weights_[row]) * importances_[row] * inverse_draws_[row];
 }
 
-void RowSample::draw_missing_luck() {
-  while (lucks_.size() < size()) lucks_.push_back(luck_of(random_.uniform()));
+void RowSample::complete_draws() {
+  while (inverse_draws_.size() < size()) inverse_draws_.push_back(inverse_of(random_.uniform()));
 }
 
 void RowSample::append(const Rows& rows, std::span<const std::size_t> chosen) {
@@ -79,8 +79,8 @@ void RowSample::add(const Rows& rows, std::span<const double> importances) {
     throw std::invalid_argument("there must be one importance for each record");
   }
   const std::size_t full = capacity() * 5 / 4;
-  thread_local std::vector<std::size_t> room;
-  std::vector<std::size_t>& chosen = room;
+  thread_local std::vector<std::size_t> buffer;
+  std::vector<std::size_t>& chosen = buffer;
   for (std::size_t i = 0; i < rows.size();) {
     chosen.clear();
     const double threshold = threshold_;
@@ -91,11 +91,11 @@ void RowSample::add(const Rows& rows, std::span<const double> importances) {
           static_cast<float>(importances.empty() ? 1 : detail::clamp(importances[i], 1e-6, 1e12));
       if (threshold > 0) {
         const double draw = random.uniform();
-        // Most records are far short of the threshold, and are spared the division.
+        // Most records are far short of the threshold, and need no division.
         if (rows.weight(i) * importance < 0.99 * threshold * draw) continue;
-        const float luck = luck_of(draw);
-        if (rows.weight(i) * importance * luck <= threshold) continue;
-        lucks_.push_back(luck);
+        const float inverse_draw = inverse_of(draw);
+        if (rows.weight(i) * importance * inverse_draw <= threshold) continue;
+        inverse_draws_.push_back(inverse_draw);
       }
       chosen.push_back(i);
       importances_.push_back(importance);
@@ -108,7 +108,7 @@ void RowSample::add(const Rows& rows, std::span<const double> importances) {
 }
 
 void RowSample::keep_above(double threshold) {
-  draw_missing_luck();
+  complete_draws();
   threshold_ = threshold;
   std::vector<std::size_t> kept(size());
   std::size_t count = 0;
@@ -123,11 +123,11 @@ void RowSample::keep_above(double threshold) {
   values_.append(before.rows(), kept);
   keep_only(kept, weights_);
   keep_only(kept, importances_);
-  keep_only(kept, lucks_);
+  keep_only(kept, inverse_draws_);
 }
 
 void RowSample::trim() {
-  draw_missing_luck();
+  complete_draws();
   std::vector<double> priorities(size());
   for (std::size_t i = 0; i < size(); ++i) priorities[i] = priority(i);
   detail::sort_values(priorities);
@@ -140,15 +140,16 @@ void RowSample::merge(const RowSample& other) {
     throw std::invalid_argument("cannot merge samples of different predictors, levels or options");
   }
   if (other.threshold_ > threshold_) keep_above(other.threshold_);
-  draw_missing_luck();
+  complete_draws();
   const Held theirs = other.held();
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < other.size(); ++i) {
-    const float luck = i < other.lucks_.size() ? other.lucks_[i] : luck_of(random_.uniform());
-    if (theirs.rows().weight(i) * other.importances_[i] * luck <= threshold_) continue;
+    const float inverse_draw =
+        i < other.inverse_draws_.size() ? other.inverse_draws_[i] : inverse_of(random_.uniform());
+    if (theirs.rows().weight(i) * other.importances_[i] * inverse_draw <= threshold_) continue;
     chosen.push_back(i);
     importances_.push_back(other.importances_[i]);
-    lucks_.push_back(luck);
+    inverse_draws_.push_back(inverse_draw);
   }
   append(theirs.rows(), chosen);
   if (size() >= capacity() * 5 / 4) trim();
@@ -191,7 +192,7 @@ RowSample::Fits RowSample::fit() const {
   }
   Fits fits;
   if (size() > kAlwaysExact && keep_ == Keep::kSample) {
-    fits.set_aside = detail::set_aside_wild_rows(own.rows(), weights);
+    fits.set_aside = detail::set_aside_leverage_outliers(own.rows(), weights);
   }
   std::vector<double> own_weights;
   for (std::size_t i = 0; !complete() && i < size(); ++i) {

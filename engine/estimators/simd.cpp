@@ -22,7 +22,8 @@ void limit_simd_path(std::string_view name) {
   } else if (name != "avx512") {
     throw std::invalid_argument("'" + std::string(name) + "' is not avx512, avx2 or baseline");
   }
-  // In Highway 1.0 the next call of SupportedTargets() undoes DisableTargets(); this one lasts.
+  // In Highway 1.0 the next call of SupportedTargets() undoes DisableTargets(); this setting
+  // persists.
   hwy::SetSupportedTargetsForTest(0);
   hwy::SetSupportedTargetsForTest(hwy::SupportedTargets() & ~excluded);
 }

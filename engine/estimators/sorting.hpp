@@ -1,18 +1,13 @@
 #pragma once
 
-#include <hwy/contrib/sort/vqsort.h>
+#include <hwy/base.h>
 
-#include <algorithm>
-#include <vector>
+#include <span>
 
 namespace tauline::detail {
 
-template <class Value, class Allocator>
-void sort_values(std::vector<Value, Allocator>& values) {
-  // Each call of the sorter asks the kernel for random bytes.
-  if (values.size() <= 32) return std::sort(values.begin(), values.end());
-  thread_local const hwy::Sorter sorter;
-  sorter(values.data(), values.size(), hwy::SortAscending());
-}
+/// Sorts in rising order, with vector instructions. The order of -0 and 0 differs from run to run.
+void sort_values(std::span<double> values);
+void sort_values(std::span<hwy::uint128_t> values);
 
 }  // namespace tauline::detail

@@ -45,16 +45,16 @@ HWY_INLINE std::uint64_t bits_of(auto tag, auto mask) {
   return std::bit_cast<std::uint64_t>(bits);
 }
 /// How far each lane is past this element, in the vector that starts at element `first`.
-HWY_INLINE Vector places_from(std::size_t element, std::size_t first) {
-  static constexpr std::array<double, kWidth> kPlaces = {0, 1, 2, 3, 4, 5, 6, 7};
-  return load(kPlaces.data()) -
+HWY_INLINE Vector offsets_from(std::size_t element, std::size_t first) {
+  static constexpr std::array<double, kWidth> kIndices = {0, 1, 2, 3, 4, 5, 6, 7};
+  return load(kIndices.data()) -
          all(static_cast<double>(static_cast<std::ptrdiff_t>(element - first)));
 }
 HWY_INLINE auto lane_of(std::size_t element, std::size_t first) {
-  return places_from(element, first) == all(0);
+  return offsets_from(element, first) == all(0);
 }
 HWY_INLINE auto lanes_after(std::size_t element, std::size_t first) {
-  return places_from(element, first) > all(0);
+  return offsets_from(element, first) > all(0);
 }
 HWY_INLINE Vector clamp(Vector value, Vector low, Vector high) {
   return hn::Min(hn::Max(value, low), high);

@@ -6,7 +6,7 @@
 namespace tauline {
 
 /// A change of predictors: each new one is a constant plus a weighted sum of the old ones. It lets
-/// a category gain a level or change its baseline without the records being read again.
+/// a category gain a value or change its reference value without the records being read again.
 struct ColumnMap {
   struct Part {
     std::size_t source;

@@ -8,7 +8,7 @@
 
 namespace tauline {
 
-/// How the forecasts of one level have fared.
+/// The mean pinball loss and the coverage of one level's forecasts.
 class ForecastScore {
  public:
   /// Scores `forecasts`, as Forecaster::add() wrote them, against `rows`: one score for each level.
@@ -22,7 +22,7 @@ class ForecastScore {
   }
 
   void decay(double factor) {
-    half_loss_ = std::min(half_loss_, kMost) * factor;
+    half_loss_ = std::min(half_loss_, kMaxHalfLoss) * factor;
     covered_ *= factor;
     weight_ *= factor;
   }
@@ -30,7 +30,7 @@ class ForecastScore {
   /// The mean pinball loss; empty until a forecast has been scored.
   [[nodiscard]] std::optional<double> loss() const {
     if (weight_ == 0) return std::nullopt;
-    return 2 * std::min(std::min(half_loss_, kMost) / weight_, kMost);
+    return 2 * std::min(std::min(half_loss_, kMaxHalfLoss) / weight_, kMaxHalfLoss);
   }
   /// The share of records at or below their forecast.
   [[nodiscard]] std::optional<double> coverage() const {
@@ -41,7 +41,7 @@ class ForecastScore {
   void serialize(auto& archive) { archive(half_loss_, covered_, weight_); }
 
  private:
-  static constexpr double kMost = 8e307;
+  static constexpr double kMaxHalfLoss = 8e307;
 
   double half_loss_ = 0;  // Halves keep the difference of two finite values finite.
   double covered_ = 0;

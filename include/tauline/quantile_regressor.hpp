@@ -34,7 +34,7 @@ class QuantileRegressor {
   [[nodiscard]] std::vector<double> forecast(std::span<const double> x) const;
   /// One fit for each level; empty until a record has been added. This solves a linear program of
   /// some thousand rows, so it is for a report and not for every record.
-  [[nodiscard]] std::vector<QuantileFit> fit() const { return caught_up().sample_.fit().levels; }
+  [[nodiscard]] std::vector<QuantileFit> fit() const { return flushed().sample_.fit().levels; }
   /// One score for each level.
   [[nodiscard]] std::vector<ForecastScore> scores() const;
 
@@ -43,8 +43,8 @@ class QuantileRegressor {
 
  private:
   void learn(const Rows& rows, std::span<double> forecasts);
-  void catch_up();
-  [[nodiscard]] QuantileRegressor caught_up() const;
+  void flush();
+  [[nodiscard]] QuantileRegressor flushed() const;
   [[nodiscard]] Rows waiting() const { return waiting_.rows(forecaster_.predictors()); }
 
   Forecaster forecaster_;

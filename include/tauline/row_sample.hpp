@@ -20,7 +20,7 @@ namespace tauline {
 /// samples merge. It holds every record until there are more than its capacity.
 class RowSample {
  public:
-  /// Up to this many records, a wild predictor is taken at face value.
+  /// Up to this many records, no leverage outlier is set aside.
   static constexpr std::size_t kAlwaysExact = 256;
 
   enum class Keep : std::uint8_t { kSample, kEverything };
@@ -65,15 +65,15 @@ class RowSample {
 
   bool operator==(const RowSample&) const = default;
   void serialize(auto& archive) {
-    archive(predictors_, taus_, options_, keep_, values_, weights_, importances_, lucks_,
+    archive(predictors_, taus_, options_, keep_, values_, weights_, importances_, inverse_draws_,
             threshold_, random_);
   }
 
  private:
   [[nodiscard]] double priority(std::size_t row) const;
   void append(const Rows& rows, std::span<const std::size_t> chosen);
-  /// Rows need no luck until some must go, which spares small samples the memory.
-  void draw_missing_luck();
+  /// Draws are put off until rows must be dropped, which saves memory in small samples.
+  void complete_draws();
   void keep_above(double threshold);
   void trim();
 
@@ -84,7 +84,8 @@ class RowSample {
   detail::PagedRows values_;
   std::vector<double> weights_;  // Empty while all are 1.
   std::vector<float> importances_;
-  std::vector<float> lucks_;  // Inverses of uniform draws.
+  std::vector<float>
+      inverse_draws_;  // 1 / uniform; a row's priority is this times weight and importance.
   double threshold_ = 0;
   detail::Random random_;
 };

@@ -12,7 +12,8 @@ namespace tauline::detail::HWY_NAMESPACE {
 HWY_INLINE void blend(const Ensemble& ensemble, EnsembleWorkspace& work) {
   const LearnerLanes weights = ensemble.blend_weights;
   std::array<LearnerLanes, kTile> weighted;
-  TAULINE_UNROLL for (std::size_t i = 0; i < kTile; ++i) weighted[i] = work.predictions[i] * weights;
+  TAULINE_UNROLL for (std::size_t i = 0; i < kTile; ++i) weighted[i] =
+      work.predictions[i] * weights;
   RecordLanes::sums_of(weighted).store(work.blend);
 }
 
@@ -23,8 +24,8 @@ HWY_INLINE void score_learners(Ensemble& ensemble, const EnsembleWorkspace& work
   // A residual is clipped at scale / (1 - tau) above and scale / tau below, times a constant, as
   // the level withstands a share 1 - tau of outliers above and tau below.
   const LearnerLanes limit =
-      LearnerLanes(ensemble.scales) *
-      (hyperparameters::kScaleClip * tile.clip_factor * 4 * ensemble.tail_factor * ensemble.tail_factor);
+      LearnerLanes(ensemble.scales) * (hyperparameters::kScaleClip * tile.clip_factor * 4 *
+                                       ensemble.tail_factor * ensemble.tail_factor);
   const LearnerLanes below = limit * (tau - 1);
   const LearnerLanes above = limit * tau;
   const double loss_limit = hyperparameters::kLossClip * ensemble.scale;
@@ -42,8 +43,8 @@ HWY_INLINE void score_learners(Ensemble& ensemble, const EnsembleWorkspace& work
     loss = mul_add(mul_add(offset, -tau, max(offset, blend_errors[i])), tile.weights[i], loss);
   }
   const LearnerLanes mean_distance = distance * (1 / static_cast<double>(tile.count));
-  clamp(mul_add(mean_distance - ensemble.scales, scale_gain, ensemble.scales), hyperparameters::kMinScale,
-        hyperparameters::kMaxMagnitude)
+  clamp(mul_add(mean_distance - ensemble.scales, scale_gain, ensemble.scales),
+        hyperparameters::kMinScale, hyperparameters::kMaxMagnitude)
       .store(ensemble.scales);
   mul_add(loss, 1 / ensemble.scale, ensemble.losses).store(ensemble.losses);
 }
@@ -55,7 +56,8 @@ HWY_INLINE void update_blend_weights(Ensemble& ensemble, const Tile& tile) {
   const double memory = hyperparameters::kBlendMemory * ensemble.tail_factor;
   (excess * (1 - (static_cast<double>(tile.count) / memory))).store(ensemble.losses);
   // (1 - x / 64)^64 approximates exp(-x).
-  LearnerLanes weights = max(1.0 - (excess * (hyperparameters::kBlendRate * ensemble.tail_factor / 64)), 0.5);
+  LearnerLanes weights =
+      max(1.0 - (excess * (hyperparameters::kBlendRate * ensemble.tail_factor / 64)), 0.5);
   TAULINE_UNROLL for (int squaring = 0; squaring < 6; ++squaring) weights = weights * weights;
   if constexpr (kLearners < kLearnerLanes) weights = weights.first(kLearners);
   const double per_total = 1 / weights.sum();

@@ -58,8 +58,10 @@ HWY_INLINE void track_ties(ForecasterState& state, const Tile& tile) {
   PerRecord change;
   changes.store(change);
   for (std::size_t i = 0; i < tile.count; ++i) {
-    if (change[i] > negligible) history.negligible_changes = 0;
-    else if (change[i] > 0) history.negligible_changes += 1;
+    if (change[i] > negligible)
+      history.negligible_changes = 0;
+    else if (change[i] > 0)
+      history.negligible_changes += 1;
     if (change[i] == 0) history.tied_y = tile.raw_y[i];
   }
 }

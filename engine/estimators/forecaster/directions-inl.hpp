@@ -13,7 +13,8 @@ namespace tauline::detail::HWY_NAMESPACE {
 /// Each record's weight, damped if its leverage is high.
 HWY_INLINE RecordLanes damped_weights(const Tile& tile, const RecordLanes& leverages) {
   if (leverages.first_above(hyperparameters::kMaxStepLeverage) == kTile) return tile.weights;
-  return hyperparameters::kMaxStepLeverage / max(leverages, hyperparameters::kMaxStepLeverage) * tile.weights;
+  return hyperparameters::kMaxStepLeverage / max(leverages, hyperparameters::kMaxStepLeverage) *
+         tile.weights;
 }
 
 /// Also sets the leverages.
@@ -69,8 +70,10 @@ HWY_INLINE void update_covariance(ForecasterState& state, const Tile& tile) {
   double ordinary = ((state.age / kTile) * 0x9e3779b97f4a7c15) >> 62U == 0 ? 4 : 0;
   if (state.age <= 32 * (tile.predictors + 1)) ordinary = 1;
   const RecordLanes leverages = tile.leverages;
-  if (ordinary == 0 && leverages.first_above(hyperparameters::kMaxStepLeverage) >= tile.count) return;
-  const RecordLanes damped = hyperparameters::kMaxCovarianceLeverage / max(leverages, hyperparameters::kMaxCovarianceLeverage);
+  if (ordinary == 0 && leverages.first_above(hyperparameters::kMaxStepLeverage) >= tile.count)
+    return;
+  const RecordLanes damped = hyperparameters::kMaxCovarianceLeverage /
+                             max(leverages, hyperparameters::kMaxCovarianceLeverage);
   const RecordLanes weights =
       if_less(hyperparameters::kMaxStepLeverage, leverages, damped, ordinary) * tile.present;
   Preconditioner& preconditioner = state.preconditioner;

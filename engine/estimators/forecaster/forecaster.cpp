@@ -9,6 +9,7 @@
 #include "estimators/forecaster/tile.hpp"
 #include "estimators/numeric.hpp"
 #include "estimators/robust_spread.hpp"
+#include "estimators/sorting.hpp"
 #include "tauline/levels.hpp"
 
 namespace tauline {
@@ -41,12 +42,12 @@ void Forecaster::forecast_next(const Rows& record, std::span<double> forecasts) 
   }
   std::array<double, kWarmUp> buffer{};
   const std::span sorted(buffer.begin(), std::ranges::copy(waiting_.y, buffer.begin()).out);
-  std::ranges::sort(sorted);
+  detail::sort_values(sorted);
   for (std::size_t l = 0; l < taus_.size(); ++l) {
     const double rank =
         std::ceil(detail::target_weight(taus_[l], static_cast<double>(sorted.size())));
     forecasts[l] = sorted.empty() ? std::numeric_limits<double>::quiet_NaN()
-                               : sorted[static_cast<std::size_t>(rank) - 1];
+                                  : sorted[static_cast<std::size_t>(rank) - 1];
   }
 }
 
@@ -106,8 +107,8 @@ std::size_t Forecaster::add_in_tiles(const Rows& rows, double* forecasts, double
   of_tile.resize(kTile * (levels + 1));
   double* const tile_importances = &of_tile[kTile * levels];
   waiting_.append(rows.slice(0, std::min(rows.size(), kTile - before)));
-  const std::size_t learned = detail::learn(state_, waiting_.rows(predictors_),
-                                            Remainder::kLeave, of_tile.data(), tile_importances);
+  const std::size_t learned = detail::learn(state_, waiting_.rows(predictors_), Remainder::kLeave,
+                                            of_tile.data(), tile_importances);
   const std::size_t taken = (learned > 0 ? learned : waiting_.size()) - before;
   if (learned > 0) waiting_.clear();
   std::copy_n(&of_tile[before * levels], taken * levels, forecasts);
@@ -143,7 +144,8 @@ void Forecaster::add(const Rows& rows, std::span<double> forecasts, std::span<do
     if (importances.empty()) importances = buffer.last(rows.size());
   }
   if (forecasts.size() != rows.size() * levels || importances.size() != rows.size()) {
-    throw std::invalid_argument("there must be one forecast for each record and level, and one importance for each record");
+    throw std::invalid_argument(
+        "there must be one forecast for each record and level, and one importance for each record");
   }
   for (std::size_t i = 0; i < rows.size();) {
     if (warm()) {

@@ -21,7 +21,8 @@ HWY_INLINE void read_weights(const ForecasterState& state, const Rows& rows, std
     const double weight = rows.weight(first + i);
     if (mean == 0) mean = weight;
     if (mean != weight) {
-      mean += state.rates.scales * (std::min(weight, mean * hyperparameters::kMaxRelativeWeight) - mean);
+      mean += state.rates.scales *
+              (std::min(weight, mean * hyperparameters::kMaxRelativeWeight) - mean);
       tile.weights[i] = std::min(weight / mean, hyperparameters::kMaxRelativeWeight);
     }
     tile.mean_weights[i] = mean;
@@ -42,7 +43,8 @@ HWY_INLINE void read_records(const ForecasterState& state, const Rows& rows, std
   const Rows own = rows;  // A local copy stays in registers across the stores.
   for (std::size_t j = 0; j < out.size(); ++j) {
     const RecordLanes raw = RecordLanes::gather(&own.x(first, j), own.row_stride(), count);
-    clip(clip(raw - centre[j], kLargest) * inverse_unit[j], hyperparameters::kMaxMagnitude).store(out[j]);
+    clip(clip(raw - centre[j], kLargest) * inverse_unit[j], hyperparameters::kMaxMagnitude)
+        .store(out[j]);
   }
   read_weights(state, rows, first, tile);
 }
@@ -59,23 +61,27 @@ HWY_INLINE void set_centre_features(const History& history, Tile& tile) {
   const RecordLanes y = tile.y;
   const RecordLanes residuals = clip(y - tile.averaged_fit, 2 * limit);
   const RecordLanes last = residuals.delayed(history.residual);
-  const RecordLanes mean = moving_average(residuals, hyperparameters::kMeanResidualRate, history.mean_residual);
+  const RecordLanes mean =
+      moving_average(residuals, hyperparameters::kMeanResidualRate, history.mean_residual);
   const RecordLanes change = last - last.delayed(history.previous_residual);
   const RecordLanes fall_of_fit = clip(y.delayed(history.y) - last - tile.averaged_fit, limit);
   last.store(tile.last_residuals);
   mean.store(tile.mean_residuals);
-  set_features(tile.centre, {last - (hyperparameters::kDecorrelation * mean), change, mean, fall_of_fit});
+  set_features(tile.centre,
+               {last - (hyperparameters::kDecorrelation * mean), change, mean, fall_of_fit});
 }
 
 /// The levels' features capture changing variance. The centre's blend and innovations must be set.
 HWY_INLINE void set_level_features(const History& history, Tile& tile) {
   const RecordLanes innovations = tile.innovations;
   const RecordLanes sizes = abs(innovations);
-  const RecordLanes fast = moving_average(sizes, hyperparameters::kVolatilityRate, history.volatility);
-  const RecordLanes slow = moving_average(sizes, hyperparameters::kSlowVolatilityRate, history.slow_volatility);
+  const RecordLanes fast =
+      moving_average(sizes, hyperparameters::kVolatilityRate, history.volatility);
+  const RecordLanes slow =
+      moving_average(sizes, hyperparameters::kSlowVolatilityRate, history.slow_volatility);
   const RecordLanes last = innovations.delayed(history.innovation);
-  const RecordLanes drift =
-      clip(RecordLanes(tile.ensembles[0].blend) - tile.averaged_fit, hyperparameters::kFeatureClip * tile.scale);
+  const RecordLanes drift = clip(RecordLanes(tile.ensembles[0].blend) - tile.averaged_fit,
+                                 hyperparameters::kFeatureClip * tile.scale);
   fast.store(tile.volatilities);
   slow.store(tile.slow_volatilities);
   set_features(tile.levels, {fast - (hyperparameters::kDecorrelation * slow), slow, last, drift});
@@ -90,11 +96,14 @@ HWY_INLINE void update_history(History& history, const Tile& tile) {
   history.innovation = tile.innovations[last];
   history.y = tile.ensembles[0].blend[last] + history.innovation;
   history.previous_residual = tile.last_residuals[last];
-  history.residual = clip(history.y - tile.averaged_fit[last], 2 * hyperparameters::kFeatureClip * tile.scale);
-  history.mean_residual = updated(tile.mean_residuals, hyperparameters::kMeanResidualRate, history.residual);
+  history.residual =
+      clip(history.y - tile.averaged_fit[last], 2 * hyperparameters::kFeatureClip * tile.scale);
+  history.mean_residual =
+      updated(tile.mean_residuals, hyperparameters::kMeanResidualRate, history.residual);
   const double size = std::abs(history.innovation);
   history.volatility = updated(tile.volatilities, hyperparameters::kVolatilityRate, size);
-  history.slow_volatility = updated(tile.slow_volatilities, hyperparameters::kSlowVolatilityRate, size);
+  history.slow_volatility =
+      updated(tile.slow_volatilities, hyperparameters::kSlowVolatilityRate, size);
 }
 
 }  // namespace tauline::detail::HWY_NAMESPACE

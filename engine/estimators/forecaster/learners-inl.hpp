@@ -22,7 +22,8 @@ struct LearnerTable {
 
   consteval explicit LearnerTable(const std::array<hyperparameters::Learner, kLearners>& learners) {
     for (std::size_t k = 0; k < kLearnerLanes; ++k) {
-      const hyperparameters::Learner& learner = learners[k < kLearners ? k : hyperparameters::kPlain];
+      const hyperparameters::Learner& learner =
+          learners[k < kLearners ? k : hyperparameters::kPlain];
       const auto copy = [k](hyperparameters::Rate from, Rates& to) {
         to.fixed[k] = from.fixed;
         to.decaying[k] = from.decaying;
@@ -138,12 +139,15 @@ HWY_INLINE void apply_steps(ForecasterState& state, std::size_t e, Tile& tile) {
 /// Polyak averaging: now and then, moves each averaged learner towards the plain one.
 HWY_INLINE void update_averages(ForecasterState& state) {
   const std::uint64_t records = state.age - state.averaged_at;
-  if (records < std::clamp<std::uint64_t>(state.age / 32, 16, hyperparameters::kMaxRecordsPerAverage)) return;
+  if (records <
+      std::clamp<std::uint64_t>(state.age / 32, 16, hyperparameters::kMaxRecordsPerAverage))
+    return;
   state.averaged_at = state.age;
   const double per_record = std::max(2 / static_cast<double>(state.age), 6e-6);
   const double gain = std::min(per_record * static_cast<double>(records), 1.0);
   const auto update = [gain](PerLearner& values) {
-    values[hyperparameters::kAveraged] += gain * (values[hyperparameters::kPlain] - values[hyperparameters::kAveraged]);
+    values[hyperparameters::kAveraged] +=
+        gain * (values[hyperparameters::kPlain] - values[hyperparameters::kAveraged]);
   };
   for (Ensemble& ensemble : state.ensembles) update(ensemble.intercept);
   for (PerLearner& slopes : state.slopes) update(slopes);

@@ -78,7 +78,8 @@ HWY_INLINE void update_extrapolation_limit(ForecasterState& state, const Tile& t
       return std::abs(error - (slope_term * (shrinkage - tile.shrinkage[i])));
     };
     if (2 * error_at(1) < error_at(std::sqrt(kLowest / leverage))) {
-      const double target = std::max(hyperparameters::kExtrapolationLimit, hyperparameters::kExtrapolationMargin * leverage);
+      const double target = std::max(hyperparameters::kExtrapolationLimit,
+                                     hyperparameters::kExtrapolationMargin * leverage);
       limit = std::max(limit, std::min(target, limit * 8));
     }
   }

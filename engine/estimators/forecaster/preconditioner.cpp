@@ -10,7 +10,7 @@ namespace tauline::detail {
 namespace {
 
 constexpr std::uint64_t kVariationsForUnit = 3;  // After these a predictor keeps its unit.
-constexpr double kMinVariance = 1e-12;  // In squared units.
+constexpr double kMinVariance = 1e-12;           // In squared units.
 
 constexpr std::size_t triangle(std::size_t row) { return row * (row + 1) / 2; }
 
@@ -29,7 +29,8 @@ void Preconditioner::start(std::span<const double> records, std::size_t rows) {
     const RobustSpread found = robust_spread(values);
     centre[j] = found.median;
     inverse_unit[j] = found.spread > 0 ? saturate(1 / found.spread) : 0;
-    if (found.differing < kVariationsForUnit) near_constant.push_back({j, centre[j], found.differing});
+    if (found.differing < kVariationsForUnit)
+      near_constant.push_back({j, centre[j], found.differing});
   }
   weight = static_cast<double>(rows);
   values.resize(predictors);

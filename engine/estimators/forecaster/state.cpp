@@ -9,10 +9,10 @@ void set_rates(ForecasterState& state) {
   const double age = std::min(static_cast<double>(state.age + 4), hyperparameters::kMaxDecayAge);
   const auto columns = static_cast<double>(state.preconditioner.size() + 1);
   state.rates = {.slopes = std::pow(3 + (age / columns), -0.7),
-                   .intercepts = std::pow(5 + (age / 2), -0.7),
-                   .scales = std::max(0.01, 1 / (age + 4)),
-                   .feature_squares = std::max(0.002, 1 / age),
-                   .calibration = 0.001 + (0.12 / (1 + (age / 200)))};
+                 .intercepts = std::pow(5 + (age / 2), -0.7),
+                 .scales = std::max(0.01, 1 / (age + 4)),
+                 .feature_squares = std::max(0.002, 1 / age),
+                 .calibration = 0.001 + (0.12 / (1 + (age / 200)))};
   state.next_refresh = state.age + std::clamp<std::uint64_t>(state.age / 4, 16, 2048);
 }
 

@@ -12,72 +12,75 @@ namespace {
 
 // Leaves in each d_ array the part of the direction that does not depend on the coefficients.
 void linearise_kernel(Barrier& b, double target, bool correct) {
-  for (std::size_t i = 0; i < b.rise.size(); i += kLanes) {
-    const Vector rise = load(&b.rise[i]);
-    const Vector fall = load(&b.fall[i]);
+  for (std::size_t i = 0; i < b.dual.size(); i += kLanes) {
+    const Vector dual = load(&b.dual[i]);
+    const Vector dual_slack = load(&b.dual_slack[i]);
     const Vector under = load(&b.under[i]);
     const Vector over = load(&b.over[i]);
-    Vector aim_under = all(0);
-    Vector aim_over = all(0);
+    Vector target_under = all(0);
+    Vector target_over = all(0);
     if (correct) {
-      const Vector d_rise = load(&b.d_rise[i]);
-      aim_under = hn::NegMulAdd(d_rise, load(&b.d_under[i]), all(target)) / rise;
-      aim_over = hn::MulAdd(d_rise, load(&b.d_over[i]), all(target)) / fall;
+      const Vector d_dual = load(&b.d_dual[i]);
+      target_under = hn::NegMulAdd(d_dual, load(&b.d_under[i]), all(target)) / dual;
+      target_over = hn::MulAdd(d_dual, load(&b.d_over[i]), all(target)) / dual_slack;
     }
-    const Vector softness = rise * fall / hn::MulAdd(over, rise, under * fall);
-    const Vector d_rise = softness * ((over - under) + (aim_under - aim_over));
+    const Vector scaling = dual * dual_slack / hn::MulAdd(over, dual, under * dual_slack);
+    const Vector d_dual = scaling * ((over - under) + (target_under - target_over));
     const Vector weight = load(b.weight + i);
-    store(d_rise, &b.d_rise[i]);
-    store(aim_under - under, &b.d_under[i]);
-    store(aim_over - over, &b.d_over[i]);
-    store(weight * softness, &b.curvature[i]);
-    store(weight * (d_rise + (all(b.tau) - fall)), &b.pull[i]);
+    store(d_dual, &b.d_dual[i]);
+    store(target_under - under, &b.d_under[i]);
+    store(target_over - over, &b.d_over[i]);
+    store(weight * scaling, &b.curvature[i]);
+    store(weight * (d_dual + (all(b.tau) - dual_slack)), &b.right_side[i]);
   }
 }
 
-Barrier::Reach aim_kernel(Barrier& b) {
-  Vector dual = all(0);  // The largest share of a variable that a whole step would use up.
-  Vector primal = all(0);
-  for (std::size_t i = 0; i < b.rise.size(); i += kLanes) {
-    const Vector rise = load(&b.rise[i]);
-    const Vector fall = load(&b.fall[i]);
+Barrier::StepLengths direction_kernel(Barrier& b) {
+  // The largest share of a variable that a whole step would use up.
+  Vector dual_share = all(0);
+  Vector primal_share = all(0);
+  for (std::size_t i = 0; i < b.dual.size(); i += kLanes) {
+    const Vector dual = load(&b.dual[i]);
+    const Vector dual_slack = load(&b.dual_slack[i]);
     const Vector under = load(&b.under[i]);
     const Vector over = load(&b.over[i]);
-    const Vector softness = rise * fall / hn::MulAdd(over, rise, under * fall);
-    const Vector d_rise = hn::MulAdd(softness, load(&b.d_residual[i]), load(&b.d_rise[i]));
-    const Vector per_both = d_rise / (rise * fall);
-    const Vector of_rise = per_both * fall;
-    const Vector of_fall = per_both * rise;
-    const Vector d_under = hn::NegMulAdd(under, of_rise, load(&b.d_under[i]));
-    const Vector d_over = hn::MulAdd(over, of_fall, load(&b.d_over[i]));
-    store(d_rise, &b.d_rise[i]);
+    const Vector scaling = dual * dual_slack / hn::MulAdd(over, dual, under * dual_slack);
+    const Vector d_dual = hn::MulAdd(scaling, load(&b.d_residual[i]), load(&b.d_dual[i]));
+    const Vector per_both = d_dual / (dual * dual_slack);
+    const Vector relative_to_dual = per_both * dual_slack;
+    const Vector relative_to_slack = per_both * dual;
+    const Vector d_under = hn::NegMulAdd(under, relative_to_dual, load(&b.d_under[i]));
+    const Vector d_over = hn::MulAdd(over, relative_to_slack, load(&b.d_over[i]));
+    store(d_dual, &b.d_dual[i]);
     store(d_under, &b.d_under[i]);
     store(d_over, &b.d_over[i]);
-    dual = hn::Max(dual, hn::Max(hn::Neg(of_rise), of_fall));
-    primal = hn::Max(primal, hn::Neg(hn::Min(d_under * over, d_over * under) / (under * over)));
+    dual_share = hn::Max(dual_share, hn::Max(hn::Neg(relative_to_dual), relative_to_slack));
+    primal_share =
+        hn::Max(primal_share, hn::Neg(hn::Min(d_under * over, d_over * under) / (under * over)));
   }
-  constexpr double kCaution = 0.9995;
-  return {kCaution / std::max(max_of(dual), kCaution),
-          kCaution / std::max(max_of(primal), kCaution)};
+  constexpr double kFractionToBoundary = 0.9995;
+  return {kFractionToBoundary / std::max(max_of(dual_share), kFractionToBoundary),
+          kFractionToBoundary / std::max(max_of(primal_share), kFractionToBoundary)};
 }
 
-double gap_kernel(const Barrier& b, Barrier::Reach step) {
+double gap_kernel(const Barrier& b, Barrier::StepLengths step) {
   Vector gap = all(0);
-  for (std::size_t i = 0; i < b.rise.size(); i += kLanes) {
-    const Vector move = all(step.dual) * load(&b.d_rise[i]);
+  for (std::size_t i = 0; i < b.dual.size(); i += kLanes) {
+    const Vector move = all(step.dual) * load(&b.d_dual[i]);
     const Vector under = hn::MulAdd(all(step.primal), load(&b.d_under[i]), load(&b.under[i]));
     const Vector over = hn::MulAdd(all(step.primal), load(&b.d_over[i]), load(&b.over[i]));
-    const Vector slack = ((load(&b.rise[i]) + move) * under) + ((load(&b.fall[i]) - move) * over);
+    const Vector slack =
+        ((load(&b.dual[i]) + move) * under) + ((load(&b.dual_slack[i]) - move) * over);
     gap = hn::MulAdd(load(b.weight + i), slack, gap);
   }
   return sum_of(gap);
 }
 
-void advance_kernel(Barrier& b, Barrier::Reach step) {
-  for (std::size_t i = 0; i < b.rise.size(); i += kLanes) {
-    const Vector move = all(step.dual) * load(&b.d_rise[i]);
-    store(load(&b.rise[i]) + move, &b.rise[i]);
-    store(load(&b.fall[i]) - move, &b.fall[i]);
+void advance_kernel(Barrier& b, Barrier::StepLengths step) {
+  for (std::size_t i = 0; i < b.dual.size(); i += kLanes) {
+    const Vector move = all(step.dual) * load(&b.d_dual[i]);
+    store(load(&b.dual[i]) + move, &b.dual[i]);
+    store(load(&b.dual_slack[i]) - move, &b.dual_slack[i]);
     store(hn::MulAdd(all(step.primal), load(&b.d_under[i]), load(&b.under[i])), &b.under[i]);
     store(hn::MulAdd(all(step.primal), load(&b.d_over[i]), load(&b.over[i])), &b.over[i]);
   }
@@ -91,7 +94,7 @@ HWY_AFTER_NAMESPACE();
 namespace tauline::detail {
 
 HWY_EXPORT(linearise_kernel);
-HWY_EXPORT(aim_kernel);
+HWY_EXPORT(direction_kernel);
 HWY_EXPORT(gap_kernel);
 HWY_EXPORT(advance_kernel);
 
@@ -99,16 +102,16 @@ Barrier::Barrier(const AlignedVector& residuals, const AlignedVector& row_weight
                  double slack)
     : weight(row_weights.data()),
       tau(level),
-      rise(residuals.size(), 1 - tau),
-      fall(residuals.size(), tau),
+      dual(residuals.size(), 1 - tau),
+      dual_slack(residuals.size(), tau),
       under(residuals.size()),
       over(residuals.size()),
-      d_rise(residuals.size(), 0),
+      d_dual(residuals.size(), 0),
       d_under(residuals.size(), 0),
       d_over(residuals.size(), 0),
       d_residual(residuals.size()),
       curvature(residuals.size()),
-      pull(residuals.size()) {
+      right_side(residuals.size()) {
   for (std::size_t i = 0; i < residuals.size(); ++i) {
     over[i] = std::max(residuals[i], 0.0) + slack;
     under[i] = std::max(-residuals[i], 0.0) + slack;
@@ -119,13 +122,15 @@ void Barrier::linearise(double target, bool correct) {
   HWY_DYNAMIC_DISPATCH(linearise_kernel)(*this, target, correct);
 }
 
-Barrier::Reach Barrier::aim() { return HWY_DYNAMIC_DISPATCH(aim_kernel)(*this); }
+Barrier::StepLengths Barrier::set_direction() {
+  return HWY_DYNAMIC_DISPATCH(direction_kernel)(*this);
+}
 
-double Barrier::gap_after(Reach step) const {
+double Barrier::gap_after(StepLengths step) const {
   return HWY_DYNAMIC_DISPATCH(gap_kernel)(*this, step);
 }
 
-void Barrier::advance(Reach step) { HWY_DYNAMIC_DISPATCH(advance_kernel)(*this, step); }
+void Barrier::advance(StepLengths step) { HWY_DYNAMIC_DISPATCH(advance_kernel)(*this, step); }
 
 }  // namespace tauline::detail
 #endif

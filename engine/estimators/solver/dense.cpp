@@ -15,8 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace tauline::detail::HWY_NAMESPACE {
 namespace {
 
-constexpr std::size_t kTile = 512;  // Rows that stay in cache while every column visits them.
-constexpr std::size_t kGroup = 4;   // Columns that share one load.
+constexpr std::size_t kRowBlock = 512;  // Rows that stay in cache while every column visits them.
+constexpr std::size_t kGroup = 4;       // Columns that share one load.
 
 /// A group of columns; past the last column it repeats that one.
 std::array<const double*, kGroup> group_at(Columns z, std::size_t first) {
@@ -93,10 +93,10 @@ void add_gram_block(Columns z, const double* weights, std::size_t first, std::si
 
 void weighted_gram_kernel(Columns z, const double* weights, double* out) {
   std::fill_n(out, z.width * z.width, 0);
-  for (std::size_t first = 0; first < z.height; first += kTile) {
+  for (std::size_t first = 0; first < z.height; first += kRowBlock) {
     for (std::size_t j = 0; j < z.width; j += kGroup) {
       for (std::size_t k = 0; k <= j; k += kGroup) {
-        add_gram_block(z, weights, first, std::min(first + kTile, z.height), j, k, out);
+        add_gram_block(z, weights, first, std::min(first + kRowBlock, z.height), j, k, out);
       }
     }
   }

@@ -23,7 +23,8 @@ void weighted_gram(Columns z, const double* weights, double* out);
 /// new row.
 void transform_columns(double* z, std::size_t height, std::size_t width, const double* upper,
                        double* lengths);
-/// Inverts a positive definite matrix in place. Returns false, leaving junk, if it is not one.
+/// Inverts a positive definite matrix in place. Returns false, and leaves it as it was, if it is
+/// not one.
 [[nodiscard]] bool invert_positive(double* matrix, std::size_t size);
 
 }  // namespace tauline::detail

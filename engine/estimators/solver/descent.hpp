@@ -1,6 +1,5 @@
 #pragma once
 
-#include <Eigen/Core>
 #include <vector>
 
 #include "estimators/solver/problem.hpp"
@@ -11,18 +10,18 @@ namespace tauline::detail {
 /// orthonormal, a gradient step is nearly a Newton step. Only speed depends on how good they are.
 class Descent {
  public:
-  /// Makes a robust fit of the middle, which all levels share. The problem must outlive this.
+  /// Makes a Huber fit of the centre, which all levels share. The problem must outlive this.
   explicit Descent(const Problem& problem);
 
-  [[nodiscard]] Eigen::VectorXd start_for(double tau) const;
+  [[nodiscard]] std::vector<double> start_for(double tau) const;
 
  private:
   const Problem* problem_;
   double total_weight_;
-  Eigen::VectorXd middle_;
-  Eigen::VectorXd shift_;       // The change of gamma that adds 1 to every fitted value.
-  std::vector<double> spread_;  // Some residuals of the middle, sorted.
-  double typical_ = 1;          // Their median size.
+  std::vector<double> centre_;
+  std::vector<double> shift_;   // The change of gamma that adds 1 to every fitted value.
+  std::vector<double> sample_;  // A sorted sample of the residuals of `centre_`.
+  double scale_ = 1;            // The median absolute residual.
 };
 
 }  // namespace tauline::detail

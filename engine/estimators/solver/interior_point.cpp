@@ -1,5 +1,5 @@
-#include <Eigen/Cholesky>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "estimators/solver/barrier.hpp"
@@ -10,21 +10,25 @@ namespace {
 
 constexpr int kMaxIterations = 200;
 
-/// Factors the Newton system. A subsample may leave a direction with no rows at all, hence the
-/// trace of damping.
-Eigen::LLT<Eigen::MatrixXd> factor_system(const Problem& problem, const AlignedVector& weights) {
-  Eigen::MatrixXd system = problem.gram(weights);
-  const double damping = (1e-15 * system.trace()) + 1e-300;
-  if (problem.penalised()) system += 2 * problem.penalty;
-  system.diagonal().array() = (system.diagonal().array() * (1 + 1e-14)) + damping;
-  return system.llt();
+/// Factors the Newton system. A subsample may leave a direction with no rows at all, so the
+/// diagonal is raised a little.
+Cholesky factor_system(const Problem& problem, const AlignedVector& weights) {
+  Matrix system = problem.gram(weights);
+  double trace = 0;
+  for (std::size_t j = 0; j < system.size; ++j) trace += system[j, j];
+  const double damping = (1e-15 * trace) + 1e-300;
+  if (problem.penalised()) add_scaled(system.values, 2, problem.penalty.values);
+  for (std::size_t j = 0; j < system.size; ++j)
+    system[j, j] = (system[j, j] * (1 + 1e-14)) + damping;
+  return Cholesky(std::move(system));
 }
 
-Eigen::VectorXd least_squares_start(const Problem& problem) {
+std::vector<double> least_squares_start(const Problem& problem) {
   AlignedVector weighted(problem.stride());
   std::ranges::transform(problem.y, problem.weight, weighted.begin(), std::multiplies());
-  Eigen::VectorXd start = factor_system(problem, problem.weight).solve(problem.correlate(weighted));
-  if (!in_range(start)) start.setZero();
+  std::vector<double> start =
+      factor_system(problem, problem.weight).solve(problem.correlate(weighted));
+  if (!in_range(start)) std::ranges::fill(start, 0);
   return start;
 }
 
@@ -47,25 +51,25 @@ Solution interior_point(const Problem& problem, double tau, double tolerance) {
     solution.converged = gap <= tolerance;
     if (solution.converged) break;
     barrier.linearise(0, false);
-    const auto system = factor_system(problem, barrier.curvature);
-    if (system.info() != Eigen::Success) break;
-    Eigen::VectorXd direction;
-    const auto aim = [&] {
-      direction = problem.correlate(barrier.pull);
-      if (problem.penalised()) direction -= 2 * problem.penalty * solution.gamma;
-      system.solveInPlace(direction);
+    const Cholesky system = factor_system(problem, barrier.curvature);
+    if (!system.succeeded()) break;
+    std::vector<double> direction;
+    const auto newton_step = [&] {
+      direction = problem.correlate(barrier.right_side);
+      if (problem.penalised()) add_scaled(direction, -2, product(problem.penalty, solution.gamma));
+      direction = system.solve(std::move(direction));
       subtract_product(nullptr, problem.matrix(), direction.data(), barrier.d_residual.data());
-      Barrier::Reach step = barrier.aim();
-      // The penalty ties the two sets of variables together.
+      Barrier::StepLengths step = barrier.set_direction();
+      // The penalty couples the primal and dual variables, so they take one step length.
       if (problem.penalised()) step.dual = step.primal = std::min(step.dual, step.primal);
       return step;
     };
-    const double progress = barrier.gap_after(aim()) / gap;
+    const double progress = barrier.gap_after(newton_step()) / gap;
     barrier.linearise(progress * progress * progress * gap / (2 * total), true);
-    const Barrier::Reach step = aim();
+    const Barrier::StepLengths step = newton_step();
     if (!in_range(direction)) break;
     barrier.advance(step);
-    solution.gamma += step.primal * direction;
+    add_scaled(solution.gamma, step.primal, direction);
   }
   return solution;
 }

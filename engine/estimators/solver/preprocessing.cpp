@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "estimators/solver/problem.hpp"
 #include "tauline/detail/random.hpp"
@@ -30,12 +31,13 @@ Solution solve_clipped(const Problem& problem, double tau, double gap) {
     for (double& y : clipped.y) y = clip(y, limit);
     Solution solution = interior_point(clipped, tau, gap);
     const AlignedVector residuals = clipped.residuals(solution.gamma);
-    bool sound = true;
+    bool clip_is_harmless = true;
     for (std::size_t i = 0; i < problem.rows; ++i) {
-      sound = sound && (!far(problem.y[i]) || residuals[i] / clipped.y[i] > 0.01);
+      clip_is_harmless =
+          clip_is_harmless && (!far(problem.y[i]) || residuals[i] / clipped.y[i] > 0.01);
     }
-    // Without a penalty, simplex steps mend whatever is left.
-    if (sound || !problem.penalised()) return solution;
+    // Without a penalty, simplex steps correct what error is left.
+    if (clip_is_harmless || !problem.penalised()) return solution;
   }
 }
 
@@ -85,7 +87,7 @@ std::vector<Side> guess_sides(const Problem& problem, const AlignedVector& lengt
       static_cast<double>(std::ranges::count_if(scores, [](double s) { return s < 0; }));
   const auto limits = sketch.quantiles(std::array{std::max(0.0, (below - (size / 2)) / rows),
                                                   std::min(1.0, (below + (size / 2)) / rows)});
-  // Ties on the fit belong together.
+  // The margin keeps rows that are tied on the fit in one class.
   const double margin = 1e-3 * std::min(1.0, limits[1].upper - limits[0].lower + 0.01);
   std::vector<Side> sides(problem.rows);
   for (std::size_t i = 0; i < sides.size(); ++i) {
@@ -107,10 +109,10 @@ Problem reduce(const Problem& problem, const std::vector<Side>& sides,
     }
     const double total = std::reduce(weights.begin(), weights.end());
     const double per_total = total > 0 ? 1 / total : 0;
-    const Eigen::VectorXd mean = problem.correlate(weights) * per_total;
-    const std::size_t row = unsure.size() + static_cast<std::size_t>(side);
+    const std::vector<double> sums = problem.correlate(weights);
+    const std::size_t row = unsure.size() + std::to_underlying(side);
     for (std::size_t j = 0; j < problem.columns; ++j) {
-      reduced.column(j)[row] = mean[static_cast<Eigen::Index>(j)];
+      reduced.column(j)[row] = sums[j] * per_total;
     }
     reduced.y[row] =
         std::transform_reduce(weights.begin(), weights.end(), problem.y.begin(), 0.0) * per_total;

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <Eigen/Core>
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "estimators/aligned.hpp"
 #include "estimators/numeric.hpp"
 #include "estimators/solver/dense.hpp"
+#include "estimators/solver/linear_algebra.hpp"
 #include "estimators/solver/scans.hpp"
 
 namespace tauline::detail {
@@ -29,8 +31,7 @@ struct Problem {
   [[nodiscard]] double* column(std::size_t j) { return z.data() + (j * stride()); }
   [[nodiscard]] const double* column(std::size_t j) const { return z.data() + (j * stride()); }
   [[nodiscard]] Columns matrix() const { return {z.data(), stride(), columns}; }
-  [[nodiscard]] Eigen::Index width() const { return static_cast<Eigen::Index>(columns); }
-  [[nodiscard]] bool penalised() const { return penalty.size() > 0; }
+  [[nodiscard]] bool penalised() const { return penalty.size > 0; }
 
   /// How many rows may change sides between a good start and the solution (Bahadur's rate).
   [[nodiscard]] std::size_t rows_near_fit() const {
@@ -39,27 +40,22 @@ struct Problem {
            static_cast<std::size_t>(4 * std::sqrt(std::sqrt(static_cast<double>(rows) * cube)));
   }
 
-  [[nodiscard]] Eigen::VectorXd row(std::size_t i) const {
-    return Eigen::Map<const Eigen::VectorXd, 0, Eigen::InnerStride<>>(
-        &z[i], width(), Eigen::InnerStride<>(static_cast<Eigen::Index>(stride())));
-  }
-
-  [[nodiscard]] AlignedVector residuals(const Eigen::VectorXd& gamma) const {
+  [[nodiscard]] AlignedVector residuals(std::span<const double> gamma) const {
     AlignedVector result(stride());
     subtract_product(y.data(), matrix(), gamma.data(), result.data());
     return result;
   }
 
   /// Z' diag(weights) Z
-  [[nodiscard]] Eigen::MatrixXd gram(const AlignedVector& weights) const {
-    Eigen::MatrixXd result(width(), width());
-    weighted_gram(matrix(), weights.data(), result.data());
+  [[nodiscard]] Matrix gram(const AlignedVector& weights) const {
+    Matrix result(columns);
+    weighted_gram(matrix(), weights.data(), result.values.data());
     return result;
   }
 
   /// Z' values
-  [[nodiscard]] Eigen::VectorXd correlate(const AlignedVector& values) const {
-    Eigen::VectorXd result(width());
+  [[nodiscard]] std::vector<double> correlate(const AlignedVector& values) const {
+    std::vector<double> result(columns);
     transposed_product(matrix(), values.data(), result.data());
     return result;
   }
@@ -83,20 +79,20 @@ struct Problem {
   AlignedVector z;
   AlignedVector y;
   AlignedVector weight;
-  Eigen::MatrixXd penalty;  // Empty without a ridge.
+  Matrix penalty;  // Empty without a ridge.
 };
 
 struct Solution {
-  Eigen::VectorXd gamma;
+  std::vector<double> gamma;
   /// The rows that the fit passes through, if it is a vertex.
   std::vector<std::size_t> basis;
-  Eigen::MatrixXd inverse;  ///< Of those rows.
+  Matrix inverse;  ///< Of those rows.
   bool converged = false;
 };
 
 /// False for NaN, and for values so large that residuals could overflow.
-[[nodiscard]] inline bool in_range(const Eigen::VectorXd& gamma) {
-  return (gamma.array().abs() < 1e150).all();
+[[nodiscard]] inline bool in_range(std::span<const double> gamma) {
+  return std::ranges::all_of(gamma, [](double value) { return std::abs(value) < 1e150; });
 }
 
 /// Frisch-Newton: Mehrotra's predictor-corrector on the bounded dual. It stops when the duality
@@ -106,10 +102,11 @@ struct Solution {
 /// Simplex steps from any start to an optimal vertex, ignoring the penalty. Given the length of
 /// each row, they look at the rows near the start first.
 [[nodiscard]] Solution walk_to_vertex(const Problem& problem, double tau,
-                                      const Eigen::VectorXd& start,
+                                      std::span<const double> start,
                                       const AlignedVector* lengths = nullptr);
 
-/// The method for many rows, a penalty or a hard case. `lengths` holds the length of each row of z.
+/// Solves by the interior point: for many rows, a penalty, or where the simplex alone failed.
+/// `lengths` holds the length of each row of z.
 [[nodiscard]] Solution solve(const Problem& problem, const AlignedVector& lengths, double tau);
 
 }  // namespace tauline::detail

@@ -14,12 +14,12 @@ namespace detail {
 namespace {
 
 // Past this, passes over every row cost more than an interior point on a subsample.
-constexpr std::size_t kMostRowsForDescent = 50'000;
+constexpr std::size_t kMaxRowsForDescent = 50'000;
 
 /// With only an intercept a whole interval may be optimal; its lower end is the sample quantile.
 Solution lowest_optimum(const Problem& problem, std::span<const double> y, double tau) {
   std::vector<std::size_t> order(problem.rows);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0UZ);
   double wanted = target_weight(tau, std::reduce(problem.weight.begin(), problem.weight.end()));
   std::span<std::size_t> rest = order;
   while (rest.size() > 1) {
@@ -30,17 +30,18 @@ Solution lowest_optimum(const Problem& problem, std::span<const double> y, doubl
     rest = weight >= wanted ? lower : rest.subspan(lower.size());
     if (weight < wanted) wanted -= weight;
   }
-  const Eigen::MatrixXd inverse = Eigen::MatrixXd::Constant(1, 1, 1 / problem.z[rest[0]]);
-  return {inverse * problem.y[rest[0]], {rest[0]}, inverse, true};
+  Matrix inverse(1);
+  inverse[0, 0] = 1 / problem.z[rest[0]];
+  return {{inverse[0, 0] * problem.y[rest[0]]}, {rest[0]}, inverse, true};
 }
 
 void add_uncertainty(QuantileFit& fit, const StandardForm& form, const Uncertainty& uncertainty) {
   fit.standard_errors = form.standard_errors(uncertainty.covariance);
-  if (!uncertainty.fit_for_intervals) return;
+  if (!uncertainty.supports_intervals) return;
   for (std::size_t j = 0; j < fit.coefficients.size(); ++j) {
-    const double reach = saturate(kNormal95 * fit.standard_errors[j]);
+    const double half_width = saturate(kNormal95 * fit.standard_errors[j]);
     fit.intervals.push_back(
-        {saturate(fit.coefficients[j] - reach), saturate(fit.coefficients[j] + reach)});
+        {saturate(fit.coefficients[j] - half_width), saturate(fit.coefficients[j] + half_width)});
   }
 }
 
@@ -51,7 +52,7 @@ std::vector<QuantileFit> fit_rows(const Rows& rows, std::span<const double> taus
   const StandardForm form(rows, options);
   const Problem& problem = form.problem();
   std::optional<Descent> descent;
-  if (!problem.penalised() && problem.columns > 0 && problem.rows <= kMostRowsForDescent)
+  if (!problem.penalised() && problem.columns > 0 && problem.rows <= kMaxRowsForDescent)
     descent.emplace(problem);
   std::vector<QuantileFit> fits;
   for (const double tau : taus) {
@@ -106,9 +107,9 @@ std::vector<QuantileFit> fit_intercepts(const QuantileSketch& sketch,
   if (records == 0) return {};
   std::vector<double> wanted;
   for (const double tau : taus) {
-    const double reach = detail::kNormal95 * std::sqrt(tau * (1 - tau) / records);
-    wanted.insert(wanted.end(),
-                  {std::max(tau - reach, 0.0), tau, std::min(tau + reach + (1 / records), 1.0)});
+    const double half_width = detail::kNormal95 * std::sqrt(tau * (1 - tau) / records);
+    wanted.insert(wanted.end(), {std::max(tau - half_width, 0.0), tau,
+                                 std::min(tau + half_width + (1 / records), 1.0)});
   }
   const std::vector<Quantile> found = sketch.quantiles(wanted);
   std::vector<QuantileFit> fits;
@@ -118,7 +119,7 @@ std::vector<QuantileFit> fit_intercepts(const QuantileSketch& sketch,
     fit.tau = tau;
     fit.coefficients = {around[1].value};
     fit.identified = {true};
-    if (records * std::min(tau, 1 - tau) < detail::kLeastRecordsBeyond) continue;
+    if (records * std::min(tau, 1 - tau) < detail::kMinRecordsBeyond) continue;
     fit.standard_errors = {((around[2].value / 2) - (around[0].value / 2)) / detail::kNormal95};
     fit.intervals = {{around[0].lower, around[2].upper}};
   }

@@ -19,7 +19,7 @@ std::size_t count_kernel(std::span<const double> values, double low, double high
   return count;
 }
 
-void places_kernel(std::span<const double> values, double low, double high, std::size_t* out) {
+void indices_kernel(std::span<const double> values, double low, double high, std::size_t* out) {
   constexpr std::size_t kBits = 64;
   std::size_t i = 0;
   for (; i + kBits <= values.size(); i += kBits) {
@@ -67,17 +67,18 @@ HWY_AFTER_NAMESPACE();
 namespace tauline::detail {
 
 HWY_EXPORT(count_kernel);
-HWY_EXPORT(places_kernel);
+HWY_EXPORT(indices_kernel);
 HWY_EXPORT(clipped_kernel);
 HWY_EXPORT(signs_kernel);
 HWY_EXPORT(agree_kernel);
 
-double size_holding(std::span<const double> values, std::size_t wanted, double guess) {
+double bound_holding(std::span<const double> values, std::size_t wanted, double guess) {
   constexpr int kProportionalTries = 3;
   double too_small = 1e-30;
   double enough = 1e150;
   for (int tries = 0; enough > 1.01 * too_small; ++tries) {
-    // Near zero the count mostly grows in step with the size; bisection serves where it does not.
+    // Near zero the count mostly grows in step with the bound; bisection takes over where it does
+    // not.
     if (tries > kProportionalTries || !(guess > too_small && guess < enough))
       guess = std::sqrt(too_small * enough);
     const double share =
@@ -90,10 +91,10 @@ double size_holding(std::span<const double> values, std::size_t wanted, double g
   return enough;
 }
 
-std::vector<std::size_t> places_within(std::span<const double> values, double low, double high) {
-  std::vector<std::size_t> places(HWY_DYNAMIC_DISPATCH(count_kernel)(values, low, high));
-  HWY_DYNAMIC_DISPATCH(places_kernel)(values, low, high, places.data());
-  return places;
+std::vector<std::size_t> indices_within(std::span<const double> values, double low, double high) {
+  std::vector<std::size_t> indices(HWY_DYNAMIC_DISPATCH(count_kernel)(values, low, high));
+  HWY_DYNAMIC_DISPATCH(indices_kernel)(values, low, high, indices.data());
+  return indices;
 }
 
 void weigh_clipped(std::span<const double> values, const double* weights, double limit,

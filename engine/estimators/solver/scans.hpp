@@ -7,10 +7,11 @@
 // Passes over the residuals of a fit. Those that take weights need a padded length.
 namespace tauline::detail {
 
-/// A positive size that about `wanted` of the values do not exceed, or more among ties.
-[[nodiscard]] double size_holding(std::span<const double> values, std::size_t wanted, double guess);
-[[nodiscard]] std::vector<std::size_t> places_within(std::span<const double> values, double low,
-                                                     double high);
+/// A positive bound within which about `wanted` of the values lie, or more if they tie.
+[[nodiscard]] double bound_holding(std::span<const double> values, std::size_t wanted,
+                                   double guess);
+[[nodiscard]] std::vector<std::size_t> indices_within(std::span<const double> values, double low,
+                                                      double high);
 
 /// out = weight * (the value, clipped to the limit, plus the shift)
 void weigh_clipped(std::span<const double> values, const double* weights, double limit,

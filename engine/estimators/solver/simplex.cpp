@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tauline::detail::HWY_NAMESPACE {
 namespace {
 
-constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Near the optimum an edge crosses few rows, and picking them one by one beats sorting.
 constexpr std::size_t kCrossingsBeforeSorting = 12;
 
@@ -26,8 +26,8 @@ class Walk {
         width_(simplex.z.width),
         slots_(padded(width_)),
         height_(simplex.z.height),
-        room_((2 * height_) + (5 * slots_)) {
-    std::fill(edge_, room_.data() + room_.size(), 0);
+        buffer_((2 * height_) + (5 * slots_)) {
+    std::fill(edge_, buffer_.data() + buffer_.size(), 0);
     std::fill(up_cost_ + width_, up_cost_ + slots_, kLargest);
     std::fill(down_cost_ + width_, down_cost_ + slots_, kLargest);
     for (std::size_t slot = 0; slot < width_; ++slot) price(slot);
@@ -109,7 +109,7 @@ class Walk {
 
   /// Finds how fast each residual falls along the edge, and how far it is from changing sign.
   double measure(double least_rate) {
-    Vector nearest = all(kNever);
+    Vector nearest = all(kInfinity);
     for (std::size_t i = 0; i < height_; i += kLanes) {
       const double* column = s_->z.values + i;
       Vector rate = all(0);
@@ -117,7 +117,8 @@ class Walk {
         rate = hn::MulAdd(all(edge_[j]), load(column), rate);
       const auto crosses =
           hn::And(load(&s_->signs[i]) * rate > all(0), hn::Abs(rate) > all(least_rate));
-      const Vector distance = hn::IfThenElse(crosses, load(&s_->residuals[i]) / rate, all(kNever));
+      const Vector distance =
+          hn::IfThenElse(crosses, load(&s_->residuals[i]) / rate, all(kInfinity));
       store(rate, rates_ + i);
       store(distance, distances_ + i);
       nearest = hn::Min(distance, nearest);
@@ -132,22 +133,22 @@ class Walk {
       slope += s_->weights[row] * std::abs(rates_[row]);
       return slope >= -s_->round_off;
     };
-    while (nearest < kNever && crossed_.size() < kCrossingsBeforeSorting) {
+    while (nearest < kInfinity && crossed_.size() < kCrossingsBeforeSorting) {
       const std::size_t row = row_at(nearest);
       if (row == height_) break;
       crossed_.emplace_back(nearest, row);
       if (stops_at(row)) return;
       const std::size_t first = row - (row % kLanes);
       const auto taken = lane_of(row, first);
-      store(hn::IfThenElse(taken, all(kNever), load(distances_ + first)), distances_ + first);
-      Vector least = all(kNever);
+      store(hn::IfThenElse(taken, all(kInfinity), load(distances_ + first)), distances_ + first);
+      Vector least = all(kInfinity);
       for (std::size_t i = 0; i < height_; i += kLanes)
         least = hn::Min(load(distances_ + i), least);
       nearest = min_of(least);
     }
     std::size_t next = crossed_.size();
     for (std::size_t row = 0; row < height_; ++row) {
-      if (distances_[row] < kNever) crossed_.emplace_back(distances_[row], row);
+      if (distances_[row] < kInfinity) crossed_.emplace_back(distances_[row], row);
     }
     for (std::size_t sorted = next; next < crossed_.size(); ++next) {
       if (next == sorted) {
@@ -209,8 +210,8 @@ class Walk {
   std::size_t width_;
   std::size_t slots_;
   std::size_t height_;
-  AlignedVector room_;
-  double* rates_ = room_.data();
+  AlignedVector buffer_;
+  double* rates_ = buffer_.data();
   double* distances_ = rates_ + height_;
   double* edge_ = distances_ + height_;
   double* duals_ = edge_ + slots_;

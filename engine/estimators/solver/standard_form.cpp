@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "estimators/robust_spread.hpp"
+#include "estimators/validation.hpp"
 #include "tauline/detail/random.hpp"
 #include "tauline/least_squares.hpp"
 #include "tauline/levels.hpp"
@@ -11,8 +12,8 @@ namespace tauline::detail {
 namespace {
 
 constexpr std::size_t kRowsForUnits = 63;
-constexpr double kFarthest = 1e100;
-// Ties make the simplex stall. A jitter this small breaks them and decides nothing else.
+constexpr double kMaxMagnitude = 1e100;
+// Ties make the simplex stall. A jitter this small breaks them and has no other effect.
 constexpr double kJitter = 1e-13;
 
 QrFactor identified_factor(const Rows& rows, RegressionOptions options) {
@@ -44,19 +45,19 @@ StandardForm::StandardForm(const Rows& rows, RegressionOptions options)
   fill_predictors();
   fill_responses();
   if (ridge_ == 0) return;
-  Eigen::MatrixXd root = transform_;
+  Matrix root = transform_;
   for (std::size_t k = 0; k < kept_.size(); ++k) {
     const double size = std::sqrt(ridge_) * factor_.scale[kept_[k]] * std::sqrt(unit_);
-    root.row(static_cast<Eigen::Index>(k)) *=
-        kept_[k] < factor_.first_predictor() ? 0 : std::min(size, kFarthest);
+    const double factor = kept_[k] < factor_.first_predictor() ? 0 : std::min(size, kMaxMagnitude);
+    for (std::size_t j = 0; j < root.size; ++j) root[k, j] *= factor;
   }
-  problem_.penalty = root.transpose() * root;
+  problem_.penalty = cross_product(root);
 }
 
 void StandardForm::fill_predictors() {
   const std::vector<double> inverse = factor_.inverse();
-  transform_.resize(problem_.width(), problem_.width());
-  double* entry = transform_.data();
+  transform_ = Matrix(problem_.columns);
+  double* entry = transform_.values.data();
   for (std::size_t k = 0; k < kept_.size(); ++k) {
     const std::size_t j = kept_[k];
     for (const std::size_t i : kept_) {
@@ -74,8 +75,8 @@ void StandardForm::fill_predictors() {
     for (std::size_t i = 0, size = rows_.size(); i < size; ++i)
       column[i] = clip(x[i * stride] * scale, 2) - shift;
   }
-  transform_columns(problem_.z.data(), problem_.stride(), problem_.columns, transform_.data(),
-                    lengths_.data());
+  transform_columns(problem_.z.data(), problem_.stride(), problem_.columns,
+                    transform_.values.data(), lengths_.data());
 }
 
 void StandardForm::fill_responses() {
@@ -89,7 +90,7 @@ void StandardForm::fill_responses() {
   unit_ = std::max(found.spread, std::abs(found.median - origin_));
   if (unit_ == 0) unit_ = 1 / factor_.scale[factor_.response()];
   for (std::size_t i = 0; i < rows_.size(); ++i) {
-    const double y = clip(saturate(rows_.y()[i] - origin_) / unit_, kFarthest);
+    const double y = clip(saturate(rows_.y()[i] - origin_) / unit_, kMaxMagnitude);
     problem_.y[i] = y + ((1 + std::abs(y)) * kJitter * (random.uniform() - 0.5));
     problem_.weight[i] = rows_.weight(i);
   }
@@ -101,11 +102,10 @@ std::vector<bool> StandardForm::identified() const {
   return flags;
 }
 
-void StandardForm::add_change(const Eigen::VectorXd& change, Extended& shifted) const {
-  const Eigen::VectorXd standard = transform_ * change;
+void StandardForm::add_change(std::span<const double> change, Extended& shifted) const {
+  const std::vector<double> standard = product(transform_, change);
   for (std::size_t k = 0; k < kept_.size(); ++k) {
-    shifted[kept_[k]] += static_cast<long double>(standard[static_cast<Eigen::Index>(k)]) * unit_ *
-                         factor_.scale[kept_[k]];
+    shifted[kept_[k]] += static_cast<long double>(standard[k]) * unit_ * factor_.scale[kept_[k]];
   }
 }
 
@@ -125,13 +125,13 @@ std::vector<double> StandardForm::coefficients(const Solution& solution) const {
   add_change(solution.gamma, shifted);
   if (!solution.basis.empty()) {
     // Refinement on the records themselves removes the jitter and the transform's round-off.
-    Eigen::VectorXd misses(problem_.width());
+    std::vector<double> residuals(problem_.columns);
     for (int pass = 0; pass < 2; ++pass) {
-      std::ranges::transform(solution.basis, misses.begin(), [&](std::size_t row) {
+      std::ranges::transform(solution.basis, residuals.begin(), [&](std::size_t row) {
         return clip(static_cast<double>(residual(row, shifted) / unit_), 1e200);
       });
-      const Eigen::VectorXd change = solution.inverse * misses;
-      if (change.allFinite()) add_change(change, shifted);
+      const std::vector<double> change = product(solution.inverse, residuals);
+      if (all_finite(change)) add_change(change, shifted);
     }
   }
   for (std::size_t j = 1; factor_.intercept && j < shifted.size(); ++j) {
@@ -142,16 +142,16 @@ std::vector<double> StandardForm::coefficients(const Solution& solution) const {
   return result;
 }
 
-std::vector<double> StandardForm::standard_errors(const Eigen::MatrixXd& covariance) const {
-  Eigen::MatrixXd to_user = transform_;
+std::vector<double> StandardForm::standard_errors(const Matrix& covariance) const {
+  Matrix to_user = transform_;
   for (std::size_t k = 1; factor_.intercept && k < kept_.size(); ++k) {
-    to_user.row(0) -= factor_.shift[kept_[k]] * factor_.scale[kept_[k]] *
-                      transform_.row(static_cast<Eigen::Index>(k));
+    const double shift = factor_.shift[kept_[k]] * factor_.scale[kept_[k]];
+    for (std::size_t j = 0; j < to_user.size; ++j) to_user[0, j] -= shift * transform_[k, j];
   }
-  const Eigen::VectorXd variances = (to_user * covariance).cwiseProduct(to_user).rowwise().sum();
+  const std::vector<double> variances = quadratic_forms(to_user, covariance);
   std::vector<double> errors(factor_.response());
   for (std::size_t k = 0; k < kept_.size(); ++k) {
-    const long double variance = std::max(0.0, variances[static_cast<Eigen::Index>(k)]);
+    const long double variance = std::max(0.0, variances[k]);
     errors[kept_[k]] = narrow(std::sqrt(variance) * unit_ * factor_.scale[kept_[k]]);
   }
   return errors;

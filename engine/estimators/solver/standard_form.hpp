@@ -1,7 +1,7 @@
 #pragma once
 
-#include <Eigen/Core>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "estimators/solver/problem.hpp"
@@ -21,7 +21,7 @@ class StandardForm {
   [[nodiscard]] std::vector<bool> identified() const;
 
   [[nodiscard]] std::vector<double> coefficients(const Solution& solution) const;
-  [[nodiscard]] std::vector<double> standard_errors(const Eigen::MatrixXd& covariance) const;
+  [[nodiscard]] std::vector<double> standard_errors(const Matrix& covariance) const;
   [[nodiscard]] double objective(const std::vector<double>& coefficients, double tau) const;
 
  private:
@@ -30,14 +30,14 @@ class StandardForm {
   void fill_predictors();
   void fill_responses();
   /// Adds a change of gamma to coefficients that apply to the shifted predictors.
-  void add_change(const Eigen::VectorXd& change, Extended& shifted) const;
+  void add_change(std::span<const double> change, Extended& shifted) const;
   [[nodiscard]] long double residual(std::size_t row, const Extended& shifted) const;
 
   Rows rows_;
   double ridge_;
   QrFactor factor_;
   std::vector<std::size_t> kept_;  // The identified columns.
-  Eigen::MatrixXd transform_;      // From gamma to the coefficients of the factor's columns.
+  Matrix transform_;               // From gamma to the coefficients of the factor's columns.
   Problem problem_;
   AlignedVector lengths_;
   double origin_ = 0;

@@ -7,12 +7,13 @@
 #include <numeric>
 
 #include "estimators/sorting.hpp"
+#include "estimators/validation.hpp"
 #include "tauline/quantile_sketch.hpp"
 
 namespace tauline::detail {
 namespace {
 
-constexpr std::size_t kMostRowsToSort = 20'000;
+constexpr std::size_t kMaxRowsToSort = 20'000;
 
 /// The residuals within a band of levels around the fit. Rows that the fit was made to pass through
 /// would overstate the density, and are left out.
@@ -26,7 +27,7 @@ std::vector<double> quantiles_of(const Problem& problem, const AlignedVector& re
                                  const Solution& solution, std::array<double, 2> levels) {
   std::vector<double> found;
   const auto own = std::span(problem.weight).first(problem.rows);
-  if (problem.rows > kMostRowsToSort || problem.rows == solution.basis.size() ||
+  if (problem.rows > kMaxRowsToSort || problem.rows == solution.basis.size() ||
       std::ranges::count(own, own[0]) < std::ssize(own)) {
     AlignedVector weights = problem.weight;
     for (const std::size_t row : solution.basis) weights[row] = 0;
@@ -54,7 +55,7 @@ Band band_around(const Problem& problem, const Solution& solution, AlignedVector
   const double low = std::min(ends[0], 0.0);
   const double high = std::max(ends[1], 0.0);
   for (const std::size_t row : solution.basis) residuals[row] = kLargest;
-  return {places_within(std::span(residuals).first(problem.rows), low, high), high - low};
+  return {indices_within(std::span(residuals).first(problem.rows), low, high), high - low};
 }
 
 /// Half the width, in levels, of the band from which the density at a quantile is estimated.
@@ -73,8 +74,8 @@ std::optional<Uncertainty> estimate_uncertainty(const Problem& problem, const So
   const double total = std::reduce(problem.weight.begin(), problem.weight.end());
   double records = total;
   // The columns are orthonormal, unless a penalty had a part in making them so.
-  Eigen::MatrixXd noise =
-      Eigen::VectorXd::Constant(problem.width(), total * tau * (1 - tau)).asDiagonal();
+  Matrix noise(problem.columns);
+  for (std::size_t j = 0; j < noise.size; ++j) noise[j, j] = total * tau * (1 - tau);
   if (!own_weights.empty() || problem.penalised()) {
     AlignedVector variances(problem.stride());
     weigh_signs(residuals, AlignedVector(problem.stride(), 1).data(), tau, variances.data());
@@ -98,17 +99,20 @@ std::optional<Uncertainty> estimate_uncertainty(const Problem& problem, const So
   const auto count = static_cast<double>(band.rows.size());
   const double share = std::reduce(near.weight.begin(), near.weight.end()) / total;
   // The band alone may miss a rare column, so it is blended with a density equal for all rows.
-  const double trust = count / (count + (2 * columns));
-  Eigen::MatrixXd curvature = trust * near.gram(near.weight);
-  curvature.diagonal().array() += (1 - trust) * share * total;
+  const double band_weight = count / (count + (2 * columns));
+  Matrix curvature = near.gram(near.weight);
+  for (double& value : curvature.values) value *= band_weight;
+  for (std::size_t j = 0; j < curvature.size; ++j)
+    curvature[j, j] += (1 - band_weight) * share * total;
   // The band's edges fall on rows, which span one gap fewer than their number.
-  curvature *= (count - 1) / count / std::max(band.width, 1e-100);
-  if (problem.penalised()) curvature += 2 * problem.penalty;
-  if (!invert_positive(curvature.data(), problem.columns)) return std::nullopt;
+  const double per_width = (count - 1) / count / std::max(band.width, 1e-100);
+  for (double& value : curvature.values) value *= per_width;
+  if (problem.penalised()) add_scaled(curvature.values, 2, problem.penalty.values);
+  if (!invert_positive(curvature.values.data(), problem.columns)) return std::nullopt;
 
-  Uncertainty result{curvature * noise * curvature};
-  if (!result.covariance.allFinite()) return std::nullopt;
-  result.fit_for_intervals = records * std::min(tau, 1 - tau) >= kLeastRecordsBeyond;
+  Uncertainty result{product(product(curvature, noise), curvature)};
+  if (!all_finite(result.covariance.values)) return std::nullopt;
+  result.supports_intervals = records * std::min(tau, 1 - tau) >= kMinRecordsBeyond;
   return result;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <Eigen/Core>
 #include <optional>
 #include <span>
 
@@ -10,11 +9,11 @@ namespace tauline::detail {
 
 inline constexpr double kNormal95 = 1.959963984540054;
 /// With fewer records beyond a level, no interval can be trusted.
-inline constexpr double kLeastRecordsBeyond = 5;
+inline constexpr double kMinRecordsBeyond = 5;
 
 struct Uncertainty {
-  Eigen::MatrixXd covariance;  ///< Of gamma.
-  bool fit_for_intervals = false;
+  Matrix covariance;  ///< Of gamma.
+  bool supports_intervals = false;
 };
 
 /// Powell's sandwich. If the rows are a sample, `own_weights` holds the weights that they had in

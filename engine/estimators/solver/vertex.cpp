@@ -1,7 +1,6 @@
-#include <Eigen/LU>
 #include <cmath>
+#include <mdspan>
 #include <numeric>
-#include <optional>
 
 #include "estimators/solver/problem.hpp"
 #include "estimators/solver/simplex.hpp"
@@ -9,13 +8,10 @@
 namespace tauline::detail {
 namespace {
 
-using Edges = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>, 0,
-                         Eigen::OuterStride<>>;
-
-/// Runs the simplex among the rows near the fit, and takes in more until those were enough.
+/// Runs the simplex among the rows near the fit, and adds rows until no other changes sides.
 class Vertex {
  public:
-  Vertex(const Problem& problem, double tau, const Eigen::VectorXd& start)
+  Vertex(const Problem& problem, double tau, std::span<const double> start)
       : problem_(&problem), signs_(problem.stride()) {
     simplex_.tau = tau;
     simplex_.round_off = 1e-14 * std::reduce(problem.weight.begin(), problem.weight.end());
@@ -23,19 +19,19 @@ class Vertex {
     simplex_.gamma.assign(start.begin(), start.end());
     simplex_.gradient.resize(problem.columns);
     simplex_.edges.assign(problem.columns * padded(problem.columns), 0);
-    edges().setIdentity();
+    for (std::size_t j = 0; j < problem.columns; ++j) edges()[j, j] = 1;
   }
 
   /// `lengths` is null to take every row from the start.
   Solution walk(const AlignedVector* lengths) {
     const Problem& problem = *problem_;
-    AlignedVector residuals = problem.residuals(gamma());
+    AlignedVector residuals = problem.residuals(simplex_.gamma);
     std::size_t wanted = lengths == nullptr ? problem.rows : problem.rows_near_fit();
     for (; 2 * wanted < problem.rows; wanted += wanted / 2) {
       const std::vector<std::size_t> near = rows_near(residuals, *lengths, wanted);
       const Simplex::End end = walk_among(near, residuals);
       if (end == Simplex::End::kOutOfSteps) return solution(false);
-      residuals = problem.residuals(gamma());
+      residuals = problem.residuals(simplex_.gamma);
       for (const std::size_t row : near) signs_[row] = 0;
       if (end == Simplex::End::kOptimal && agree_in_sign(signs_, residuals)) return solution(true);
     }
@@ -47,21 +43,20 @@ class Vertex {
   }
 
  private:
-  Edges edges() {
-    const Eigen::Index width = problem_->width();
-    return {simplex_.edges.data(), width, width,
-            Eigen::OuterStride<>(static_cast<Eigen::Index>(padded(problem_->columns)))};
-  }
-  [[nodiscard]] Eigen::VectorXd gamma() const {
-    return Eigen::Map<const Eigen::VectorXd>(simplex_.gamma.data(), problem_->width());
+  std::mdspan<double, std::dextents<std::size_t, 2>> edges() {
+    return std::mdspan(simplex_.edges.data(), problem_->columns, padded(problem_->columns));
   }
   [[nodiscard]] bool complete() const {
-    return std::ranges::count(simplex_.basis, Simplex::kNoRow) == 0;
+    return !std::ranges::contains(simplex_.basis, Simplex::kNoRow);
   }
 
   Solution solution(bool converged) {
-    if (!complete()) return {gamma(), {}, {}, false};
-    return {gamma(), simplex_.basis, edges(), converged};
+    if (!complete()) return {simplex_.gamma, {}, {}, false};
+    Matrix inverse(problem_->columns);
+    for (std::size_t i = 0; i < inverse.size; ++i) {
+      for (std::size_t j = 0; j < inverse.size; ++j) inverse[i, j] = edges()[i, j];
+    }
+    return {simplex_.gamma, simplex_.basis, std::move(inverse), converged};
   }
 
   std::vector<std::size_t> rows_near(const AlignedVector& residuals, const AlignedVector& lengths,
@@ -73,8 +68,8 @@ class Vertex {
     for (const std::size_t row : simplex_.basis) {
       if (row != Simplex::kNoRow) scores[row] = 0;
     }
-    reach_ = size_holding(scores, wanted, reach_);
-    return places_within(scores, -reach_, reach_);
+    radius_ = bound_holding(scores, wanted, radius_);
+    return indices_within(scores, -radius_, radius_);
   }
 
   void set_signs(AlignedVector& residuals) {
@@ -105,20 +100,27 @@ class Vertex {
     return end;
   }
 
+  void invert_basis(const Problem& rows) {
+    Matrix basis(rows.columns);
+    for (std::size_t i = 0; i < basis.size; ++i) {
+      for (std::size_t j = 0; j < basis.size; ++j) basis[i, j] = rows.column(j)[simplex_.basis[i]];
+    }
+    const Matrix inverse = inverse_of(std::move(basis));
+    for (std::size_t i = 0; i < inverse.size; ++i) {
+      for (std::size_t j = 0; j < inverse.size; ++j) edges()[i, j] = inverse[i, j];
+    }
+  }
+
   Simplex::End run(const Problem& rows) {
     simplex_.z = rows.matrix();
     simplex_.weights = rows.weight.data();
-    // The inverse is made afresh now and then, before round-off builds up.
-    const std::size_t stretch = 64 + (2 * rows.columns);
+    // The inverse is recomputed now and then, before round-off builds up.
+    const std::size_t interval = 64 + (2 * rows.columns);
     const std::size_t limit = 1000 + (100 * rows.columns) + (rows.rows / 10);
-    for (std::size_t steps = 0; steps < limit; steps += stretch) {
-      if (const Simplex::End end = simplex_.run(stretch); end != Simplex::End::kOutOfSteps)
+    for (std::size_t steps = 0; steps < limit; steps += interval) {
+      if (const Simplex::End end = simplex_.run(interval); end != Simplex::End::kOutOfSteps)
         return end;
-      if (!complete()) continue;
-      Eigen::MatrixXd basis(rows.width(), rows.width());
-      Eigen::Index slot = 0;
-      for (const std::size_t row : simplex_.basis) basis.row(slot++) = rows.row(row);
-      edges() = Eigen::MatrixXd(basis.partialPivLu().inverse());
+      if (complete()) invert_basis(rows);
     }
     return Simplex::End::kOutOfSteps;
   }
@@ -126,12 +128,12 @@ class Vertex {
   const Problem* problem_;
   Simplex simplex_{};
   AlignedVector signs_;  // Of every row, as they were when the near ones were chosen.
-  double reach_ = 0.01;
+  double radius_ = 0.01;
 };
 
 }  // namespace
 
-Solution walk_to_vertex(const Problem& problem, double tau, const Eigen::VectorXd& start,
+Solution walk_to_vertex(const Problem& problem, double tau, std::span<const double> start,
                         const AlignedVector* lengths) {
   return Vertex(problem, tau, start).walk(lengths);
 }

@@ -44,7 +44,7 @@ struct QrFactor {
   [[nodiscard]] std::vector<double> inverse() const;
   /// A bound on the round-off in a column, relative to its length.
   [[nodiscard]] double round_off() const;
-  /// Makes room for values up to `magnitude` in the column.
+  /// Lowers the column's scale, if need be, so that values up to `magnitude` scale to below 2.
   void admit(std::size_t column, double magnitude);
 
   bool operator==(const QrFactor&) const = default;

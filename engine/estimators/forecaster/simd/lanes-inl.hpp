@@ -26,7 +26,8 @@ template <std::size_t kSize, class = std::make_index_sequence<kSize / kLanes>>
 class Lanes;
 
 /// A LaneArray in registers. A double or a LaneArray converts to it, so one operand of this type
-/// is enough in an expression. Operations expand over `kPart`, which compiles far faster than loops.
+/// is enough in an expression. Operations expand over `kPart`, which compiles far faster than
+/// loops.
 template <std::size_t kSize, std::size_t... kPart>
 class Lanes<kSize, std::index_sequence<kPart...>> {
  public:

@@ -1,10 +1,8 @@
+// kernels.cpp includes this once for each instruction set, so it has no include guard.
+
 #include "tauline/forecast_score.hpp"
 
 #include <cmath>
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "estimators/forecast_score.cpp"
-#include <hwy/foreach_target.h>
 
 #include "estimators/vector-inl.hpp"
 

@@ -1,9 +1,6 @@
+// kernels.cpp includes this once for each instruction set, so it has no include guard.
+
 #include "estimators/solver/barrier.hpp"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "estimators/solver/barrier.cpp"
-#include <hwy/foreach_target.h>
-
 #include "estimators/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,13 +1,11 @@
+// kernels.cpp includes this once for each instruction set, so it has no include guard.
+
 #include "estimators/solver/simplex.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
 #include <utility>
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "estimators/solver/simplex.cpp"
-#include <hwy/foreach_target.h>
 
 #include "estimators/vector-inl.hpp"
 

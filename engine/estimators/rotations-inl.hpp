@@ -1,14 +1,11 @@
+// kernels.cpp includes this once for each instruction set, so it has no include guard.
+
 #include "estimators/rotations.hpp"
 
 #include <cmath>
 #include <utility>
 
 #include "estimators/aligned.hpp"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "estimators/rotations.cpp"
-#include <hwy/foreach_target.h>
-
 #include "estimators/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,14 +1,11 @@
+// kernels.cpp includes this once for each instruction set, so it has no include guard.
+
 #include "estimators/reductions.hpp"
 
 #include <cmath>
 
 #include "estimators/numeric.hpp"
 #include "estimators/validation.hpp"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "estimators/reductions.cpp"
-#include <hwy/foreach_target.h>
-
 #include "estimators/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,15 +1,12 @@
+// kernels.cpp includes this once for each instruction set, so it has no include guard.
+
 #include "estimators/householder.hpp"
 
 #include <array>
 #include <cmath>
 
-#include "tauline/detail/qr_factor.hpp"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "estimators/householder.cpp"
-#include <hwy/foreach_target.h>
-
 #include "estimators/vector-inl.hpp"
+#include "tauline/detail/qr_factor.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tauline::detail::HWY_NAMESPACE {

@@ -36,7 +36,7 @@ double median_error(const Data& data, std::size_t first) {
 }
 
 /// A simulated stream: y = centre + spread * noise, where only the noise cannot be foreseen.
-struct Moment {
+struct Step {
   double i = 0;
   std::vector<double> x = {0, 0};
   double last_noise = 0;
@@ -45,52 +45,52 @@ struct Moment {
   double spread = 1;
 };
 struct Stream {
-  std::function<void(Moment&, Dice&)> step;
+  std::function<void(Step&, Dice&)> advance;
   double allowed;  // Times the loss of an oracle that knows centre and spread.
 };
 
 const std::map<std::string, Stream>& streams() {
   static const std::map<std::string, Stream> all = {
-      {"steady", {[](Moment& m, Dice&) { m.centre = m.x[0] - m.x[1]; }, 1.05}},
-      {"strong_signal", {[](Moment& m, Dice&) { m.centre = 1e5 * m.x[0]; }, 1.1}},
+      {"steady", {[](Step& m, Dice&) { m.centre = m.x[0] - m.x[1]; }, 1.05}},
+      {"strong_signal", {[](Step& m, Dice&) { m.centre = 1e5 * m.x[0]; }, 1.1}},
       {"drift",
-       {[](Moment& m, Dice& d) {
+       {[](Step& m, Dice& d) {
           m.memory += 0.02 * d.normal();
           m.centre = (m.memory * m.x[0]) + (m.i / 500);
         },
         1.15}},
       {"regimes",
-       {[](Moment& m, Dice&) { m.centre = (std::fmod(m.i, 8000) < 4000 ? 3 : -3) * (1 + m.x[0]); },
+       {[](Step& m, Dice&) { m.centre = (std::fmod(m.i, 8000) < 4000 ? 3 : -3) * (1 + m.x[0]); },
         1.35}},
       {"changing_variance",
-       {[](Moment& m, Dice&) { m.spread = std::exp(std::sin(m.i / 400)); }, 1.15}},
+       {[](Step& m, Dice&) { m.spread = std::exp(std::sin(m.i / 400)); }, 1.15}},
       {"spread_with_load",
-       {[](Moment& m, Dice& d) {
+       {[](Step& m, Dice& d) {
           m.x[0] = d.uniform();
           m.spread = 1 + (9 * m.x[0]);
           m.centre = 30 * m.x[0];
         },
         1.06}},
       {"autocorrelated",
-       {[](Moment& m, Dice&) {
+       {[](Step& m, Dice&) {
           m.memory = 0.97 * (m.memory + m.last_noise);
           m.centre = m.memory + m.x[0];
         },
         1.1}},
       {"late_column",
-       {[](Moment& m, Dice&) {
+       {[](Step& m, Dice&) {
           m.x[1] = m.i < 8000 ? 7 : m.x[1] + 7;
           m.centre = 4 * m.x[1];
         },
         1.2}},
       {"heavy_predictor",
-       {[](Moment& m, Dice&) {
+       {[](Step& m, Dice&) {
           m.x[0] = std::exp(1.5 * m.x[0]);
           m.centre = 2 * m.x[0];
         },
         1.15}},
       {"unix_time",
-       {[](Moment& m, Dice&) {
+       {[](Step& m, Dice&) {
           m.x[0] = 1.7e9 + (60 * m.i);
           m.centre = m.i / 10;
         },
@@ -105,13 +105,13 @@ TEST(Forecaster, IsCalibratedAndNearAnOracleOnSimulatedStreams) {
   for (const auto& [name, stream] : streams()) {
     Dice dice(7);
     Data data;
-    std::vector<Moment> moments;
-    for (Moment moment; data.size() < kSize; ++moment.i) {
-      moment.x = {dice.normal(), dice.normal()};
-      stream.step(moment, dice);
-      moment.last_noise = dice.normal();
-      data.add(moment.x, moment.centre + (moment.spread * moment.last_noise));
-      moments.push_back(moment);
+    std::vector<Step> steps;
+    for (Step step; data.size() < kSize; ++step.i) {
+      step.x = {dice.normal(), dice.normal()};
+      stream.advance(step, dice);
+      step.last_noise = dice.normal();
+      data.add(step.x, step.centre + (step.spread * step.last_noise));
+      steps.push_back(step);
     }
     const std::vector<double> forecasts = forecasts_of(data);
     for (std::size_t l = 0; l < kTaus.size(); ++l) {
@@ -123,7 +123,7 @@ TEST(Forecaster, IsCalibratedAndNearAnOracleOnSimulatedStreams) {
         ASSERT_TRUE(l == 0 || forecast >= forecasts[(i * kTaus.size()) + l - 1]);
         loss += pinball_loss(data.y[i] - forecast, kTaus[l]);
         oracle +=
-            moments[i].spread * pinball_loss(moments[i].last_noise - kNormalQuantiles[l], kTaus[l]);
+            steps[i].spread * pinball_loss(steps[i].last_noise - kNormalQuantiles[l], kTaus[l]);
         covered += data.y[i] <= forecast ? 1 : 0;
       }
       EXPECT_LE(loss / oracle, kTaus[l] > 0.95 ? 1.15 * stream.allowed : stream.allowed)
@@ -182,7 +182,7 @@ TEST(Forecaster, DoesNotDependOnBatchesOrLayout) {
   Dice dice;
   Data data = linear(8000, 11, dice);
   for (std::size_t i = 0; i < 3000; ++i) data.x[i * 11] = 0;
-  // Outliers and weightless records end tiles early, and the jump starts the learners afresh.
+  // Outliers and weightless records end tiles early, and the jump restarts the learners.
   for (std::size_t i = 0; i < data.size(); ++i) {
     data.y[i] += (dice.chance(0.02) ? 1e3 : 0) + (i > 6000 ? 1e12 : 0);
     data.weights.push_back(i < 4000 ? 1 : static_cast<double>(dice.below(4)));
@@ -213,7 +213,7 @@ TEST(Forecaster, IgnoresATenthOfYAt1e12FromTheFirstRowOn) {
   }
 }
 
-TEST(Forecaster, RecoversFromABurstOfJunk) {
+TEST(Forecaster, RecoversFromABurstOfOutliers) {
   for (const double noise : {0.0, 1e11}) {
     for (const std::size_t start : {0U, 2000U}) {
       Dice dice;
@@ -224,7 +224,7 @@ TEST(Forecaster, RecoversFromABurstOfJunk) {
   }
 }
 
-TEST(Forecaster, TakesNoLastingHarmFromAWildPredictor) {
+TEST(Forecaster, TakesNoLastingHarmFromALeverageOutlier) {
   for (const std::size_t row : {0U, 20U, 2000U}) {
     for (const double value : {1e6, -1e12, 1e300}) {
       Dice dice;
@@ -248,7 +248,7 @@ TEST(Forecaster, FollowsTheWeights) {
 TEST(Forecaster, IsFiniteAndInOrderForAnyFiniteInput) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Dice dice(seed);
-    const Data data = wild(2 + dice.below(1500), 1 + dice.below(4), dice);
+    const Data data = extreme(2 + dice.below(1500), 1 + dice.below(4), dice);
     const std::vector<double> forecasts = forecasts_of(data);
     for (std::size_t k = kTaus.size(); k < forecasts.size(); k += kTaus.size()) {
       const auto levels = std::span(forecasts).subspan(k, kTaus.size());

@@ -173,7 +173,7 @@ TEST(LeastSquares, DoesNotWindUpWhileForgetting) {
   EXPECT_TRUE(all_finite(fit_of(estimator).standard_errors));
 }
 
-TEST(LeastSquares, ForgetsEvenAWildFirstRecord) {
+TEST(LeastSquares, ForgetsEvenAnExtremeFirstRecord) {
   Dice dice;
   LeastSquares estimator = learned({{1e200}, {-1e250}});
   for (int round = 0; round < 200; ++round) {
@@ -186,9 +186,9 @@ TEST(LeastSquares, ForgetsEvenAWildFirstRecord) {
 TEST(LeastSquares, IsFiniteForAnyFiniteInput) {
   for (std::uint64_t seed = 0; seed < 400; ++seed) {
     Dice dice(seed);
-    const Data data = wild(2 + dice.below(200), 1 + dice.below(4), dice);
+    const Data data = extreme(2 + dice.below(200), 1 + dice.below(4), dice);
     LeastSquares estimator(data.width(),
-                           {dice.chance(0.7), dice.chance(0.3) ? std::abs(dice.wild()) : 0});
+                           {dice.chance(0.7), dice.chance(0.3) ? std::abs(dice.extreme()) : 0});
     std::vector<double> forecasts(data.size());
     estimator.forecast_and_add(data.rows(), forecasts);
     if (dice.chance(0.5)) estimator.decay(dice.uniform());

@@ -161,8 +161,9 @@ TEST(QuantileFit, FitsThroughTheOrigin) {
 TEST(QuantileFit, IsFiniteForAnyFiniteInput) {
   for (std::uint64_t seed = 0; seed < 400; ++seed) {
     Dice dice(seed);
-    const Data data = wild(1 + dice.below(seed % 20 == 0 ? 5000 : 100), 1 + dice.below(3), dice);
-    const RegressionOptions options{dice.chance(0.7), dice.chance(0.3) ? std::abs(dice.wild()) : 0};
+    const Data data = extreme(1 + dice.below(seed % 20 == 0 ? 5000 : 100), 1 + dice.below(3), dice);
+    const RegressionOptions options{dice.chance(0.7),
+                                    dice.chance(0.3) ? std::abs(dice.extreme()) : 0};
     for (const QuantileFit& fit : fit_quantiles(data.rows(), {0.1, 0.5}, options)) {
       ASSERT_TRUE(all_finite(fit.coefficients) && all_finite(fit.standard_errors) &&
                   std::isfinite(fit.objective))

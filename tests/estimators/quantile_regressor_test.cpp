@@ -82,7 +82,7 @@ TEST(QuantileRegressor, KeepsTheCleanLineThatLeastSquaresLeaves) {
   EXPECT_GT(least_squares.fit().value().coefficients[0], 1e10);
 }
 
-TEST(QuantileRegressor, SetsAsideAWildPredictor) {
+TEST(QuantileRegressor, SetsAsideALeverageOutlier) {
   for (const std::size_t size : {1000U, 50'000U}) {
     for (const std::size_t row : {0U, 700U}) {
       Dice dice;
@@ -137,15 +137,16 @@ std::array<double, 3> interval_coverage(int size, int runs, bool skewed) {
 }
 
 TEST(QuantileRegressor, HasIntervalsThatCover95Percent) {
+  const int fewer = kSanitized ? 16 : 1;
+  const double tolerance = 0.03 * std::sqrt(fewer);
   for (const auto& [size, runs] :
        {std::pair(200, 600), std::pair(2000, 400), std::pair(30'000, 200)}) {
     for (const bool skewed : {false, true}) {
-      const std::array covered = interval_coverage(size, runs, skewed);
+      const std::array covered = interval_coverage(size, runs / fewer, skewed);
       std::cout << size << (skewed ? " lognormal: " : " normal: ")
                 << testing::PrintToString(covered) << '\n';
       // With few records the intervals err on the wide side.
-      EXPECT_THAT(covered,
-                  testing::Each(size > 200 ? DoubleNear(0.95, 0.03) : DoubleNear(0.965, 0.03)));
+      EXPECT_THAT(covered, testing::Each(DoubleNear(size > 200 ? 0.95 : 0.965, tolerance)));
     }
   }
 }

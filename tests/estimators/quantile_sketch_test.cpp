@@ -96,7 +96,7 @@ TEST(QuantileSketch, AnswersFromTheFirstFewValues) {
 
 TEST(QuantileSketch, RoundsRanksAsOnPaper) {
   std::vector<double> values(100);
-  std::iota(values.begin(), values.end(), 1);
+  std::ranges::iota(values, 1);
   for (int k = 1; k <= 100; ++k) EXPECT_EQ(value_at(sketch_of(values), k / 100.0), k);
   EXPECT_EQ(value_at(sketch_of({1, 2, 3, 4}), 0.5), 2);
 }
@@ -124,7 +124,7 @@ TEST(QuantileSketch, IsExactOn1024DistinctValuesHoweverManyRecords) {
 
 TEST(QuantileSketch, KeepsValueAndRankErrorAtOnce) {
   for (const auto& [name, generator] : streams()) {
-    for (const std::size_t size : {3000U, 7000U, 50'000U, 1'000'000U}) {
+    for (const std::size_t size : {3000U, 7000U, 50'000U, kSanitized ? 600'000U : 1'000'000U}) {
       SCOPED_TRACE(name + " " + std::to_string(size));
       const std::vector<double> values = draw(generator, size);
       expect_within_bounds(sketch_of(values), values);
@@ -183,8 +183,17 @@ TEST(QuantileSketch, DoesNotDependOnBatchesOrQueries) {
   EXPECT_EQ(pieces, sketch_of(values));
 }
 
+// The sort orders -0 and 0 at random, so keeping both would make the stored bits differ by run.
+TEST(QuantileSketch, KeepsOneSignOfZero) {
+  const auto zeros = draw([](Dice& d, double) { return d.chance(0.9) ? -0.0 : 0.0; }, 2048);
+  detail::RankSummary summary;
+  summary.add_all(zeros);
+  summary.add_thinned(zeros, 2048);
+  for (const auto& point : summary.points()) ASSERT_FALSE(std::signbit(point.value));
+}
+
 TEST(QuantileSketch, StaysFiniteAtTheEndsOfTheRange) {
-  const std::vector<double> values = draw([](Dice& d, double) { return d.wild(); }, 20'000);
+  const std::vector<double> values = draw([](Dice& d, double) { return d.extreme(); }, 20'000);
   const QuantileSketch sketch = sketch_of(values);
   EXPECT_TRUE(std::isfinite(sketch.mean().value()));
   for (const Quantile& found : sketch.quantiles(std::vector{0.0, 0.01, 0.3, 0.5, 0.7, 0.99, 1.0})) {

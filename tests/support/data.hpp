@@ -13,6 +13,14 @@
 
 namespace tauline::test {
 
+/// Sanitizers slow the kernels some twenty times, so the longest simulations shrink under them.
+#if defined(__SANITIZE_ADDRESS__) || defined(_GLIBCXX_TSAN)
+inline constexpr bool kSanitized = true;
+#else
+inline constexpr bool kSanitized = false;
+#endif
+
+/// Seeded random numbers.
 class Dice {
  public:
   explicit Dice(std::uint64_t seed = 1) : engine_(seed) {}
@@ -24,7 +32,7 @@ class Dice {
   std::size_t below(std::size_t limit) { return engine_() % limit; }
 
   /// Any finite double, with the extremes well represented.
-  double wild() {
+  double extreme() {
     const double sign = chance(0.5) ? 1 : -1;
     const std::vector<double> sizes = {0,
                                        5e-324,
@@ -95,11 +103,12 @@ inline Data linear(std::size_t rows, std::size_t predictors, Dice& dice) {
   return data;
 }
 
-inline Data wild(std::size_t rows, std::size_t predictors, Dice& dice) {
+/// linear(), with all or a few of its values replaced by extreme ones.
+inline Data extreme(std::size_t rows, std::size_t predictors, Dice& dice) {
   Data data = linear(rows, predictors, dice);
   const double share = dice.chance(0.5) ? 1 : 0.02;
   for (std::vector<double>* values : {&data.x, &data.y}) {
-    for (double& value : *values) value = dice.chance(share) ? dice.wild() : value;
+    for (double& value : *values) value = dice.chance(share) ? dice.extreme() : value;
   }
   return data;
 }

@@ -1,4 +1,5 @@
 // kernels.cpp includes this once for each instruction set, so it has no include guard.
+// NOLINTBEGIN(misc-definitions-in-headers, misc-anonymous-namespace-in-header)
 
 #include "tauline/forecast_score.hpp"
 
@@ -81,3 +82,4 @@ void ForecastScore::add(const Rows& rows, std::span<const double> taus,
 
 }  // namespace tauline
 #endif
+// NOLINTEND(misc-definitions-in-headers, misc-anonymous-namespace-in-header)

@@ -1,4 +1,5 @@
 // kernels.cpp includes this once for each instruction set, so it has no include guard.
+// NOLINTBEGIN(misc-definitions-in-headers, misc-anonymous-namespace-in-header)
 
 #include "estimators/householder.hpp"
 
@@ -85,3 +86,4 @@ void householder_update(double* r, std::size_t columns, double* block) {
 
 }  // namespace tauline::detail
 #endif
+// NOLINTEND(misc-definitions-in-headers, misc-anonymous-namespace-in-header)

@@ -1,4 +1,5 @@
 // kernels.cpp includes this once for each instruction set, so it has no include guard.
+// NOLINTBEGIN(misc-definitions-in-headers, misc-anonymous-namespace-in-header)
 
 #include "estimators/reductions.hpp"
 
@@ -92,3 +93,4 @@ WeightedDistances weighted_distances(const double* values, std::span<const doubl
 
 }  // namespace tauline::detail
 #endif
+// NOLINTEND(misc-definitions-in-headers, misc-anonymous-namespace-in-header)

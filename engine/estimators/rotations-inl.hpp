@@ -1,4 +1,5 @@
 // kernels.cpp includes this once for each instruction set, so it has no include guard.
+// NOLINTBEGIN(misc-definitions-in-headers, misc-anonymous-namespace-in-header)
 
 #include "estimators/rotations.hpp"
 
@@ -89,3 +90,4 @@ double forecast_and_rotate(RunningFactor& factor, const double* record, double w
 
 }  // namespace tauline::detail
 #endif
+// NOLINTEND(misc-definitions-in-headers, misc-anonymous-namespace-in-header)

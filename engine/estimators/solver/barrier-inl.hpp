@@ -1,4 +1,5 @@
 // kernels.cpp includes this once for each instruction set, so it has no include guard.
+// NOLINTBEGIN(misc-definitions-in-headers, misc-anonymous-namespace-in-header)
 
 #include "estimators/solver/barrier.hpp"
 #include "estimators/vector-inl.hpp"
@@ -131,3 +132,4 @@ void Barrier::advance(StepLengths step) { HWY_DYNAMIC_DISPATCH(advance_kernel)(*
 
 }  // namespace tauline::detail
 #endif
+// NOLINTEND(misc-definitions-in-headers, misc-anonymous-namespace-in-header)

@@ -1,4 +1,5 @@
 // kernels.cpp includes this once for each instruction set, so it has no include guard.
+// NOLINTBEGIN(misc-definitions-in-headers, misc-anonymous-namespace-in-header)
 
 #include "estimators/solver/scans.hpp"
 
@@ -110,3 +111,4 @@ bool agree_in_sign(std::span<const double> a, std::span<const double> b) {
 
 }  // namespace tauline::detail
 #endif
+// NOLINTEND(misc-definitions-in-headers, misc-anonymous-namespace-in-header)

@@ -12,8 +12,13 @@
 
 #include "estimators/numeric.hpp"
 
-// For short loops over arrays that should stay in registers.
+// For short loops over arrays that should stay in registers. With a sanitizer's checks in every
+// copy of the body, unrolled loops take minutes to compile.
+#ifdef __SANITIZE_ADDRESS__
+#define TAULINE_UNROLL
+#else
 #define TAULINE_UNROLL _Pragma("GCC unroll 8")
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace tauline::detail::HWY_NAMESPACE {

@@ -59,7 +59,7 @@ class LeastSquares {
 
  private:
   void keep(const Rows& rows, std::size_t row);
-  /// Of records without weights, as many as the block has room for. Returns how many.
+  /// Keeps as many of the unweighted records as fit in the block, and returns how many.
   std::size_t keep_some(const Rows& rows);
   void set_shifts();
   void flush();

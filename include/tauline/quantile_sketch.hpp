@@ -56,13 +56,13 @@ class QuantileSketch {
     return totals_.weight + static_cast<double>(pending_.size());
   }
 
-  // Each is empty while the sketch is.
+  // Each is empty until a value with some weight is added.
   [[nodiscard]] std::optional<double> min() const;
   [[nodiscard]] std::optional<double> max() const;
   [[nodiscard]] std::optional<double> mean() const;
   /// Levels run from 0 (the least value) to 1 (the greatest); others throw std::invalid_argument.
   [[nodiscard]] std::optional<Quantile> quantile(double tau) const;
-  /// Many levels for the price of one.
+  /// Takes about as long for many levels as for one.
   [[nodiscard]] std::vector<Quantile> quantiles(std::span<const double> taus) const;
 
   bool operator==(const QuantileSketch&) const = default;

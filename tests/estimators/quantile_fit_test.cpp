@@ -66,7 +66,7 @@ TEST(QuantileFit, MatchesBruteForceWithTiesAndWeights) {
 
 // A trace of ridge takes the interior point, which shares no step with the descent and the simplex.
 TEST(QuantileFit, AgreesWithTheInteriorPointOnAwkwardData) {
-  for (std::uint64_t seed = 0; seed < 240; ++seed) {
+  for (std::uint64_t seed = 0; seed < (kSanitized ? 120 : 240); ++seed) {
     Dice dice(seed);
     Data data = linear(50 + dice.below(2500), 1 + dice.below(seed % 10 == 0 ? 40 : 10), dice);
     const std::size_t width = data.width();
@@ -135,8 +135,8 @@ TEST(QuantileFit, IsUnmovedByHowFarOutliersLie) {
   Data data = linear(20'000, 2, dice);
   for (const double ridge : {0.0, 50.0}) {
     std::vector<std::vector<double>> found;
-    for (const double junk : {100.0, 1e12, 1e300}) {
-      for (std::size_t i = 0; i < data.size(); i += 10) data.y[i] = junk;
+    for (const double outlier : {100.0, 1e12, 1e300}) {
+      for (std::size_t i = 0; i < data.size(); i += 10) data.y[i] = outlier;
       found.push_back(fit_of(data, 0.5, {.ridge = ridge}).coefficients);
       EXPECT_THAT(found.back(), Pointwise(DoubleNear(1e-7), found.front()));
     }

@@ -33,7 +33,7 @@ struct Problem {
   [[nodiscard]] Columns matrix() const { return {z.data(), stride(), columns}; }
   [[nodiscard]] bool penalised() const { return penalty.size > 0; }
 
-  /// How many rows may change sides between a good start and the solution (Bahadur's rate).
+  /// About how many rows change sides between a good start and the solution (Bahadur's rate).
   [[nodiscard]] std::size_t rows_near_fit() const {
     const auto cube = static_cast<double>(columns * columns * columns);
     return 16 +

@@ -55,7 +55,7 @@ class Walk {
     return s_->z.values[(j * height_) + row];
   }
 
-  /// What moving the fit off a slot's row adds to the slope.
+  /// Sets what the slope of the loss gains when the fit moves up or down off the slot's row.
   void price(std::size_t slot) {
     const double weight = s_->basis[slot] == Simplex::kNoRow ? 0 : s_->weights[s_->basis[slot]];
     up_cost_[slot] = weight * (1 - s_->tau);
@@ -106,7 +106,8 @@ class Walk {
     return Edge{slot, up ? 1.0 : -1.0, (up ? up_cost_ : down_cost_)[slot] - std::abs(duals_[slot])};
   }
 
-  /// Finds how fast each residual falls along the edge, and how far it is from changing sign.
+  /// Finds how fast each residual falls along the edge, and at what distance it changes sign.
+  /// Returns the least distance, which is infinite if the edge crosses no row.
   double measure(double least_rate) {
     Vector nearest = all(kInfinity);
     for (std::size_t i = 0; i < height_; i += kLanes) {

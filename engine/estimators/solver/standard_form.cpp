@@ -81,11 +81,11 @@ void StandardForm::fill_predictors() {
 
 void StandardForm::fill_responses() {
   Random random;
-  std::vector<double> some(std::min(rows_.size(), kRowsForUnits));
-  for (std::size_t i = 0; i < some.size(); ++i) {
-    some[i] = rows_.y()[some.size() == rows_.size() ? i : random.next() % rows_.size()];
+  std::vector<double> sample(std::min(rows_.size(), kRowsForUnits));
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    sample[i] = rows_.y()[sample.size() == rows_.size() ? i : random.next() % rows_.size()];
   }
-  const RobustSpread found = robust_spread(some);
+  const RobustSpread found = robust_spread(sample);
   origin_ = factor_.intercept ? found.median : 0;
   unit_ = std::max(found.spread, std::abs(found.median - origin_));
   if (unit_ == 0) unit_ = 1 / factor_.scale[factor_.response()];

@@ -183,13 +183,15 @@ TEST(QuantileSketch, DoesNotDependOnBatchesOrQueries) {
   EXPECT_EQ(pieces, sketch_of(values));
 }
 
-// The sort orders -0 and 0 at random, so keeping both would make the stored bits differ by run.
-TEST(QuantileSketch, KeepsOneSignOfZero) {
-  const auto zeros = draw([](Dice& d, double) { return d.chance(0.9) ? -0.0 : 0.0; }, 2048);
-  detail::RankSummary summary;
-  summary.add_all(zeros);
-  summary.add_thinned(zeros, 2048);
-  for (const auto& point : summary.points()) ASSERT_FALSE(std::signbit(point.value));
+TEST(QuantileSketch, SurvivesBothSignsOfZero) {
+  for (const double others : {0.0, 0.01, 0.5}) {
+    const auto generator = [others](Dice& d, double) {
+      if (d.chance(others)) return d.normal();
+      return d.chance(0.9) ? -0.0 : 0.0;
+    };
+    const std::vector<double> values = draw(generator, 50'000);
+    expect_within_bounds(sketch_of(values), values);
+  }
 }
 
 TEST(QuantileSketch, StaysFiniteAtTheEndsOfTheRange) {

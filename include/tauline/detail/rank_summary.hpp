@@ -23,8 +23,7 @@ class RankSummary {
 
   [[nodiscard]] std::span<const Point> points() const { return points_; }
 
-  /// Stores -0 as 0, since sorting leaves the two in no fixed order.
-  void add(double value, double weight) { points_.push_back({value + 0.0, weight}); }
+  void add(double value, double weight) { points_.push_back({value, weight}); }
   /// Adds every value.
   void add_all(std::span<const double> values);
   /// Adds points that stand for `values`: the fewer, the more weight was `seen` before them.

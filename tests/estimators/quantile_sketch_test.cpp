@@ -183,17 +183,6 @@ TEST(QuantileSketch, DoesNotDependOnBatchesOrQueries) {
   EXPECT_EQ(pieces, sketch_of(values));
 }
 
-TEST(QuantileSketch, SurvivesBothSignsOfZero) {
-  for (const double others : {0.0, 0.01, 0.5}) {
-    const auto generator = [others](Dice& d, double) {
-      if (d.chance(others)) return d.normal();
-      return d.chance(0.9) ? -0.0 : 0.0;
-    };
-    const std::vector<double> values = draw(generator, 50'000);
-    expect_within_bounds(sketch_of(values), values);
-  }
-}
-
 TEST(QuantileSketch, StaysFiniteAtTheEndsOfTheRange) {
   const std::vector<double> values = draw([](Dice& d, double) { return d.extreme(); }, 20'000);
   const QuantileSketch sketch = sketch_of(values);

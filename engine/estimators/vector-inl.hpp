@@ -12,8 +12,13 @@
 
 #include "estimators/numeric.hpp"
 
-// For short loops over arrays that should stay in registers.
+// For short loops over arrays that should stay in registers. With a sanitizer's checks in every
+// copy of the body, unrolled loops take minutes to compile.
+#ifdef __SANITIZE_ADDRESS__
+#define TAULINE_UNROLL
+#else
 #define TAULINE_UNROLL _Pragma("GCC unroll 8")
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace tauline::detail::HWY_NAMESPACE {
@@ -45,23 +50,36 @@ HWY_INLINE std::uint64_t bits_of(auto tag, auto mask) {
   return std::bit_cast<std::uint64_t>(bits);
 }
 /// How far each lane is past this element, in the vector that starts at element `first`.
-HWY_INLINE Vector places_from(std::size_t element, std::size_t first) {
-  static constexpr std::array<double, kWidth> kPlaces = {0, 1, 2, 3, 4, 5, 6, 7};
-  return load(kPlaces.data()) -
+HWY_INLINE Vector offsets_from(std::size_t element, std::size_t first) {
+  static constexpr std::array<double, kWidth> kIndices = {0, 1, 2, 3, 4, 5, 6, 7};
+  return load(kIndices.data()) -
          all(static_cast<double>(static_cast<std::ptrdiff_t>(element - first)));
 }
 HWY_INLINE auto lane_of(std::size_t element, std::size_t first) {
-  return places_from(element, first) == all(0);
+  return offsets_from(element, first) == all(0);
 }
 HWY_INLINE auto lanes_after(std::size_t element, std::size_t first) {
-  return places_from(element, first) > all(0);
+  return offsets_from(element, first) > all(0);
 }
 HWY_INLINE Vector clamp(Vector value, Vector low, Vector high) {
   return hn::Min(hn::Max(value, low), high);
 }
 HWY_INLINE double sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(kTag, value)); }
+
+// Each returns the value of one of the lanes. Highway's emulated reductions do not: they start from
+// the largest finite double, and return it if every lane is infinite.
+#if HWY_TARGET == HWY_EMU128
+HWY_INLINE double min_of(Vector value) {
+  return hn::GetLane(hn::Min(hn::Reverse(kTag, value), value));
+}
+HWY_INLINE double max_of(Vector value) {
+  return hn::GetLane(hn::Max(hn::Reverse(kTag, value), value));
+}
+static_assert(kLanes == 2);
+#else
 HWY_INLINE double min_of(Vector value) { return hn::GetLane(hn::MinOfLanes(kTag, value)); }
 HWY_INLINE double max_of(Vector value) { return hn::GetLane(hn::MaxOfLanes(kTag, value)); }
+#endif
 
 using detail::clamp;
 using detail::clip;

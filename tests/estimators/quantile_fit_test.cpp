@@ -66,7 +66,7 @@ TEST(QuantileFit, MatchesBruteForceWithTiesAndWeights) {
 
 // A trace of ridge takes the interior point, which shares no step with the descent and the simplex.
 TEST(QuantileFit, AgreesWithTheInteriorPointOnAwkwardData) {
-  for (std::uint64_t seed = 0; seed < 240; ++seed) {
+  for (std::uint64_t seed = 0; seed < (kSanitized ? 120 : 240); ++seed) {
     Dice dice(seed);
     Data data = linear(50 + dice.below(2500), 1 + dice.below(seed % 10 == 0 ? 40 : 10), dice);
     const std::size_t width = data.width();
@@ -135,8 +135,8 @@ TEST(QuantileFit, IsUnmovedByHowFarOutliersLie) {
   Data data = linear(20'000, 2, dice);
   for (const double ridge : {0.0, 50.0}) {
     std::vector<std::vector<double>> found;
-    for (const double junk : {100.0, 1e12, 1e300}) {
-      for (std::size_t i = 0; i < data.size(); i += 10) data.y[i] = junk;
+    for (const double outlier : {100.0, 1e12, 1e300}) {
+      for (std::size_t i = 0; i < data.size(); i += 10) data.y[i] = outlier;
       found.push_back(fit_of(data, 0.5, {.ridge = ridge}).coefficients);
       EXPECT_THAT(found.back(), Pointwise(DoubleNear(1e-7), found.front()));
     }
@@ -161,8 +161,9 @@ TEST(QuantileFit, FitsThroughTheOrigin) {
 TEST(QuantileFit, IsFiniteForAnyFiniteInput) {
   for (std::uint64_t seed = 0; seed < 400; ++seed) {
     Dice dice(seed);
-    const Data data = wild(1 + dice.below(seed % 20 == 0 ? 5000 : 100), 1 + dice.below(3), dice);
-    const RegressionOptions options{dice.chance(0.7), dice.chance(0.3) ? std::abs(dice.wild()) : 0};
+    const Data data = extreme(1 + dice.below(seed % 20 == 0 ? 5000 : 100), 1 + dice.below(3), dice);
+    const RegressionOptions options{dice.chance(0.7),
+                                    dice.chance(0.3) ? std::abs(dice.extreme()) : 0};
     for (const QuantileFit& fit : fit_quantiles(data.rows(), {0.1, 0.5}, options)) {
       ASSERT_TRUE(all_finite(fit.coefficients) && all_finite(fit.standard_errors) &&
                   std::isfinite(fit.objective))

@@ -96,7 +96,7 @@ TEST(QuantileSketch, AnswersFromTheFirstFewValues) {
 
 TEST(QuantileSketch, RoundsRanksAsOnPaper) {
   std::vector<double> values(100);
-  std::iota(values.begin(), values.end(), 1);
+  std::ranges::iota(values, 1);
   for (int k = 1; k <= 100; ++k) EXPECT_EQ(value_at(sketch_of(values), k / 100.0), k);
   EXPECT_EQ(value_at(sketch_of({1, 2, 3, 4}), 0.5), 2);
 }
@@ -124,7 +124,7 @@ TEST(QuantileSketch, IsExactOn1024DistinctValuesHoweverManyRecords) {
 
 TEST(QuantileSketch, KeepsValueAndRankErrorAtOnce) {
   for (const auto& [name, generator] : streams()) {
-    for (const std::size_t size : {3000U, 7000U, 50'000U, 1'000'000U}) {
+    for (const std::size_t size : {3000U, 7000U, 50'000U, kSanitized ? 600'000U : 1'000'000U}) {
       SCOPED_TRACE(name + " " + std::to_string(size));
       const std::vector<double> values = draw(generator, size);
       expect_within_bounds(sketch_of(values), values);
@@ -184,7 +184,7 @@ TEST(QuantileSketch, DoesNotDependOnBatchesOrQueries) {
 }
 
 TEST(QuantileSketch, StaysFiniteAtTheEndsOfTheRange) {
-  const std::vector<double> values = draw([](Dice& d, double) { return d.wild(); }, 20'000);
+  const std::vector<double> values = draw([](Dice& d, double) { return d.extreme(); }, 20'000);
   const QuantileSketch sketch = sketch_of(values);
   EXPECT_TRUE(std::isfinite(sketch.mean().value()));
   for (const Quantile& found : sketch.quantiles(std::vector{0.0, 0.01, 0.3, 0.5, 0.7, 0.99, 1.0})) {

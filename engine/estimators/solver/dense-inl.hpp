@@ -1,22 +1,20 @@
+// kernels.cpp includes this once for each instruction set, so it has no include guard.
+// NOLINTBEGIN(misc-definitions-in-headers, misc-anonymous-namespace-in-header)
+
 #include "estimators/solver/dense.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "estimators/aligned.hpp"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "estimators/solver/dense.cpp"
-#include <hwy/foreach_target.h>
-
 #include "estimators/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tauline::detail::HWY_NAMESPACE {
 namespace {
 
-constexpr std::size_t kTile = 512;  // Rows that stay in cache while every column visits them.
-constexpr std::size_t kGroup = 4;   // Columns that share one load.
+constexpr std::size_t kRowBlock = 512;  // Rows that stay in cache while every column visits them.
+constexpr std::size_t kGroup = 4;       // Columns that share one load.
 
 /// A group of columns; past the last column it repeats that one.
 std::array<const double*, kGroup> group_at(Columns z, std::size_t first) {
@@ -93,10 +91,10 @@ void add_gram_block(Columns z, const double* weights, std::size_t first, std::si
 
 void weighted_gram_kernel(Columns z, const double* weights, double* out) {
   std::fill_n(out, z.width * z.width, 0);
-  for (std::size_t first = 0; first < z.height; first += kTile) {
+  for (std::size_t first = 0; first < z.height; first += kRowBlock) {
     for (std::size_t j = 0; j < z.width; j += kGroup) {
       for (std::size_t k = 0; k <= j; k += kGroup) {
-        add_gram_block(z, weights, first, std::min(first + kTile, z.height), j, k, out);
+        add_gram_block(z, weights, first, std::min(first + kRowBlock, z.height), j, k, out);
       }
     }
   }
@@ -183,3 +181,4 @@ bool invert_positive(double* matrix, std::size_t size) {
 
 }  // namespace tauline::detail
 #endif
+// NOLINTEND(misc-definitions-in-headers, misc-anonymous-namespace-in-header)

@@ -1,10 +1,9 @@
+// kernels.cpp includes this once for each instruction set, so it has no include guard.
+// NOLINTBEGIN(misc-definitions-in-headers, misc-anonymous-namespace-in-header)
+
 #include "tauline/forecast_score.hpp"
 
 #include <cmath>
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "estimators/forecast_score.cpp"
-#include <hwy/foreach_target.h>
 
 #include "estimators/vector-inl.hpp"
 
@@ -83,3 +82,4 @@ void ForecastScore::add(const Rows& rows, std::span<const double> taus,
 
 }  // namespace tauline
 #endif
+// NOLINTEND(misc-definitions-in-headers, misc-anonymous-namespace-in-header)

@@ -6,6 +6,8 @@ find_package(hwy REQUIRED)
 tauline_add_layer(estimators
   PUBLIC Boost::headers
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy hwy::hwy_contrib)
+# Eigen is slow to compile, and slows any unit that holds it.
+set_source_files_properties(estimators/solver/linear_algebra.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(tauline::estimators ALIAS tauline_estimators)
 
 include(${tauline_SOURCE_DIR}/cmake/engine-dependencies.cmake)

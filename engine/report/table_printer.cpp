@@ -116,7 +116,7 @@ std::string remarks_on(const v1::Series& series) {
                         series.exceedances().below(), series.exceedances().above());
   }
   if (series.set_aside() > 0) {
-    text += fmt::format("Set aside from the quantile coefficients for a wild predictor: {}.\n",
+    text += fmt::format("Set aside from the quantile coefficients for a far-out predictor: {}.\n",
                         series.set_aside());
   }
   for (const v1::QuantileRegression& level : series.quantile_regressions()) {

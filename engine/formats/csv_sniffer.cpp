@@ -5,7 +5,7 @@
 #include "formats/csv_fields.hpp"
 #include "formats/limits.hpp"
 #include "formats/numbers.hpp"
-#include "formats/times.hpp"
+#include "formats/time_spellings.hpp"
 #include "formula/columns.hpp"
 #include "tauline/error.hpp"
 #include "util/text.hpp"

@@ -25,7 +25,8 @@ std::size_t length_of(const v1::Column& column) {
 
 }  // namespace
 
-Batch decode_record_batch(const v1::RecordBatch& records, std::span<const Input> inputs) {
+Batch decode_record_batch(const v1::RecordBatch& records, std::span<const Input> inputs,
+                          v1::Dialect dialect) {
   const std::size_t rows = records.columns().empty() ? 0 : length_of(records.columns(0));
   std::vector<std::string> names;
   for (const v1::Column& column : records.columns()) {
@@ -35,7 +36,6 @@ Batch decode_record_batch(const v1::RecordBatch& records, std::span<const Input>
                                  in_quotes(column.name()), length_of(column), in_quotes(names[0]),
                                  rows));
   }
-  v1::Dialect dialect;
   dialect.set_decimal(".");
   BatchBuilder builder(inputs, dialect, rows);
   for (std::size_t input = 0; input < inputs.size() && rows > 0; ++input) {
@@ -52,6 +52,7 @@ Batch decode_record_batch(const v1::RecordBatch& records, std::span<const Input>
   }
   builder.batch().lines.resize(rows);
   std::iota(builder.batch().lines.begin(), builder.batch().lines.end(), 1);
+  builder.keep_bad_times();
   return builder.finish();
 }
 

@@ -16,7 +16,8 @@ namespace tauline::formats {
 [[nodiscard]] Batch decode_json_lines(const v1::Text& text, std::span<const Input> inputs);
 [[nodiscard]] Batch decode_line_protocol(const v1::Text& text, std::span<const Input> inputs);
 [[nodiscard]] Batch decode_statsd(const v1::Text& text, std::span<const Input> inputs);
+/// `dialect` says how to read times. Every record becomes a row.
 [[nodiscard]] Batch decode_record_batch(const v1::RecordBatch& records,
-                                        std::span<const Input> inputs);
+                                        std::span<const Input> inputs, v1::Dialect dialect = {});
 
 }  // namespace tauline::formats

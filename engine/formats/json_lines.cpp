@@ -3,6 +3,7 @@
 
 #include "formats/batch_builder.hpp"
 #include "formats/decode.hpp"
+#include "formats/json_repair.hpp"
 #include "formats/lines.hpp"
 #include "formula/columns.hpp"
 #include "tauline/error.hpp"
@@ -47,13 +48,15 @@ class JsonDecoder {
         text_(text.data()),
         line_(text.first_line()),
         builder_(inputs, text.dialect(), 0),
-        found_(inputs.size()) {}
+        found_(inputs.size()) {
+    if (text.opens_file() && text.opens_json_file()) builder_.opens_json_file();
+  }
 
   Batch run() try {
     for (std::string_view rest = text_; !rest.empty(); ++line_) {
       std::string_view line = take_line(rest);
       if (line.starts_with("\ufeff")) line.remove_prefix(3);
-      // An array with one object on each line differs only by these.
+      // Frames from before arrays were taken apart have these around their objects.
       if (line.ends_with(',') || line.ends_with("}]")) line.remove_suffix(1);
       if (line.starts_with("[{")) line.remove_prefix(1);
       if (!line.empty() && line != "[" && line != "]") read_record(line, rest.size());
@@ -68,15 +71,17 @@ class JsonDecoder {
     thread_local dom::parser parser;
     dom::object object;
     // The parser reads a little past the end, and copies the line if it may not.
-    const auto error =
-        parser.parse(line.data(), line.size(), bytes_after < simdjson::SIMDJSON_PADDING)
-            .get(object);
+    auto error = parser.parse(line.data(), line.size(), bytes_after < simdjson::SIMDJSON_PADDING)
+                     .get(object);
+    repaired_.reset();
+    if (error != simdjson::SUCCESS && line.starts_with('{') && line.ends_with('}'))
+      error = parser.parse(repaired_.emplace(line).text()).get(object);
     if (error != simdjson::SUCCESS) {
-      const bool non_finite = line.find("NaN") != line.npos || line.find("Infinity") != line.npos;
       return builder_.reject_row(
           line_, Reason::kMalformed,
-          fmt::format("not one JSON object on a line: {}",
-                      non_finite ? "JSON has no NaN or Infinity" : simdjson::error_message(error)));
+          line.starts_with('{')
+              ? fmt::format("not a JSON object: {}", simdjson::error_message(error))
+              : fmt::format("{} is not a JSON object", in_quotes(line)));
     }
     builder_.make_room();
     match_in_order(object);
@@ -120,10 +125,13 @@ class JsonDecoder {
         return builder_.set_number(input, row, value.get_double().value_unsafe());
       case dom::element_type::INT64:
         return builder_.set_integer(input, row, value.get_int64().value_unsafe());
-      case dom::element_type::STRING:
+      case dom::element_type::STRING: {
+        const std::string_view text = value.get_string().value_unsafe();
+        const auto original = repaired_ ? repaired_->original(text) : std::nullopt;
         // The parser's copy lasts only until the next line.
-        return builder_.set_text(
-            input, row, builder_.batch().keep(std::string(value.get_string().value_unsafe())));
+        return builder_.set_text(input, row,
+                                 original ? *original : builder_.batch().keep(std::string(text)));
+      }
       case dom::element_type::NULL_VALUE:
         return builder_.set_text(input, row, {});
       default:
@@ -135,6 +143,7 @@ class JsonDecoder {
   std::string_view text_;
   std::uint64_t line_;
   BatchBuilder builder_;
+  std::optional<RepairedJson> repaired_;                    // The current line, if it needed that.
   std::vector<std::optional<dom::element>> found_;          // By input.
   std::vector<std::pair<std::string, std::size_t>> order_;  // Field names, with their inputs.
 };

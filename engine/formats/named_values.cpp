@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/field_index.hpp"
 #include "formats/lines.hpp"
 #include "formula/columns.hpp"
 #include "util/text.hpp"
@@ -26,11 +27,15 @@ NamedValues::NamedValues(const v1::Text& text, std::span<const Input> inputs)
       builder_(inputs, with_decimal_point(text.dialect()), 0),
       line_(text.first_line()) {}
 
-Batch NamedValues::read_lines(const std::function<void(std::string_view)>& read) {
-  for (std::string_view rest = text_->data(); !rest.empty(); ++line_) {
-    const std::string_view line = take_line(rest);
+Batch NamedValues::read_records(RecordLength length,
+                                const std::function<void(std::string_view)>& read) {
+  for (std::string_view rest = text_->data(); !rest.empty();) {
+    const std::string_view whole = length != nullptr ? rest.substr(0, length(rest, true)) : "";
+    rest.remove_prefix(whole.size());
+    const std::string_view record = length != nullptr ? trimmed(whole) : take_line(rest);
     values_.clear();
-    if (!line.empty()) read(line);
+    if (!record.empty()) read(record);
+    line_ += length != nullptr ? count_line_breaks(whole) : 1;
   }
   return builder_.finish();
 }
@@ -39,23 +44,32 @@ bool NamedValues::wants(std::string_view name) const {
   return text_->dialect().measurement().empty() || text_->dialect().measurement() == name;
 }
 
+const NamedValues::Value* NamedValues::find(const Input& input) const {
+  const std::string_view wanted = input.name;
+  Role preferred = input.kind == Input::Kind::kText ? Role::kTag : Role::kField;
+  if (input.kind == Input::Kind::kTime && wanted == "time") preferred = Role::kTimestamp;
+  const Value* found = nullptr;
+  for (const Value& value : values_) {
+    // Names differ in their last byte more often than not, and that is quick to compare.
+    if (!value.name.ends_with(wanted.back()) || value.name != wanted) continue;
+    if (value.role == preferred) return &value;
+    if (found == nullptr) found = &value;
+  }
+  return found;
+}
+
 bool NamedValues::end_record() {
   builder_.make_room();
   for (std::size_t input = 0; input < inputs_.size(); ++input) {
     const auto& [name, kind] = inputs_[input];
-    // Names differ in their last byte more often than not, and that is quick to compare.
-    const auto found =
-        std::ranges::find_if(values_, [wanted = std::string_view(name)](const auto& value) {
-          return value.first.ends_with(wanted.back()) && value.first == wanted;
-        });
-    if (found != values_.end()) {
-      builder_.set_text(input, builder_.row(), found->second);
+    if (const Value* found = find(inputs_[input])) {
+      builder_.set_text(input, builder_.row(), found->text);
     } else if (name == "time" && kind == Input::Kind::kTime && text_->has_default_time()) {
       builder_.batch().columns[input].times[builder_.row()] = text_->default_time();
     } else {
       std::vector<std::string> names;
       names.reserve(values_.size());
-      for (const auto& value : values_) names.emplace_back(value.first);
+      for (const auto& value : values_) names.emplace_back(value.name);
       builder_.reject_row(
           line_, Reason::kMissingValue,
           fmt::format("there is no {}; the line has {}", in_quotes(name), list_columns(names)));

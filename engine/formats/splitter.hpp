@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,8 @@
 #include <vector>
 
 #include "formats/csv_sniffer.hpp"
+#include "formats/json_records.hpp"
+#include "formats/time_tracker.hpp"
 #include "formula/columns.hpp"
 #include "tauline/batch.hpp"
 #include "tauline/v1/ingest.pb.h"
@@ -16,7 +19,7 @@
 namespace tauline::formats {
 
 /// Cuts a stream of bytes into frames of whole records that can each be read on their own. It
-/// tells binary from JSON Lines from CSV, and finds a CSV file's header and dialect.
+/// tells binary from JSON from CSV, and finds a CSV file's header and dialect.
 class Splitter {
  public:
   /// `dialect` holds what the user has said.
@@ -28,6 +31,9 @@ class Splitter {
   void close() { closed_ = true; }
   /// Starts on the next file of a rotated log, which keeps the header unless it has its own.
   void restart();
+  /// Says when the file was last written, in nanoseconds since 1970. That fixes the year of times
+  /// that have none; otherwise the time of reading does.
+  void set_modified_time(std::int64_t time) { tracker_.set_latest_time(time); }
 
   /// Empty until more is pushed. Throws InputError if the stream cannot be read on.
   [[nodiscard]] std::optional<v1::Frame> next();
@@ -42,6 +48,7 @@ class Splitter {
   bool recognise();
   bool read_header();
   [[nodiscard]] std::size_t whole_records() const;
+  [[nodiscard]] std::string take_records();
   void check_line_length() const;
   std::optional<v1::Frame> next_binary();
   std::optional<v1::Frame> next_text();
@@ -53,6 +60,9 @@ class Splitter {
   std::size_t used_ = 0;  // Of the buffer, in a binary stream.
   std::string header_;
   std::optional<CsvSniffer> sniffer_;
+  JsonRecords json_;
+  TimeTracker tracker_;
+  std::deque<v1::Text> ready_;
   std::uint64_t line_ = 1;
   bool format_guessed_ = false;
   bool opened_ = false;
@@ -60,7 +70,7 @@ class Splitter {
   bool lone_returns_ = false;  // Lines end in a carriage return alone.
 };
 
-/// The frames of a whole file. A text is one frame.
+/// The frames of a whole file. A text is one frame, unless TimeTracker has to cut it.
 [[nodiscard]] std::vector<v1::Frame> frames_of(std::string_view bytes,
                                                std::vector<std::string> columns,
                                                const v1::Dialect& dialect);

@@ -1,15 +1,16 @@
 #include "formats/times.hpp"
 
-#include <absl/time/time.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
+#include <chrono>
 #include <cmath>
-#include <optional>
+#include <stdexcept>
 
 #include "formats/numbers.hpp"
-#include "tauline/batch.hpp"
+#include "formats/time_spellings.hpp"
 #include "tauline/error.hpp"
 #include "util/durations.hpp"
 #include "util/text.hpp"
@@ -18,118 +19,104 @@ namespace tauline::formats {
 namespace {
 
 constexpr std::int64_t kBillion = 1'000'000'000;
-constexpr std::int64_t kDay = 86'400 * kBillion;
+constexpr std::int64_t kDaySeconds = 86'400;
+constexpr std::int64_t kDay = kDaySeconds * kBillion;
 constexpr std::int64_t kExcelDaysBefore1970 = 25'569;
+constexpr int kExcel1990 = 32'874;
+constexpr int kExcel2050 = 54'789;
 constexpr std::int64_t kNoTime = Batch::kNoTime;
+constexpr std::array<std::string_view, 6> kTimeUnits = {"h", "m", "s", "ms", "us", "ns"};
 
-// Each date may be followed by each time of day, and that by each zone.
-constexpr std::array kNamedDates = {"%d %b %Y",    "%d-%b-%Y",      "%d/%b/%Y",
-                                    "%b %d, %Y",   "%b %d %Y",      "%a, %d %b %Y",
-                                    "%a %b %d %Y", "%a, %b %d, %Y", "%d-%b-%y"};
-constexpr std::array kTimesOfDay = {"%ET%H:%M:%E*S", " %H:%M:%E*S",     "",
-                                    "%ET%H:%M",      " %H:%M",          " %I:%M:%E*S %p",
-                                    " %I:%M %p",     ", %I:%M:%E*S %p", ", %H:%M:%E*S",
-                                    ":%H:%M:%E*S"};
-constexpr std::array kZones = {"", "%Ez", " %Ez", " UTC", " GMT"};
-constexpr std::array kWholePatterns = {"%E4Y%m%d%ET%H%M%S", "%E4Y%m%d%ET%H%M%S%Ez",
-                                       "%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S UTC %Y"};
-
-std::size_t leading_digits(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+std::int64_t time_of(std::int64_t seconds, std::int64_t billionths) {
+  constexpr std::int64_t kFarthest = kFarthestTime / kBillion;
+  return seconds > kFarthest || seconds < -kFarthest ? kNoTime : (seconds * kBillion) + billionths;
 }
 
-/// Reads the digits after a decimal mark, and steps over them.
-std::int64_t take_billionths(std::string_view& text) {
-  if (!text.starts_with('.') && !text.starts_with(',')) return 0;
-  const std::size_t digits = leading_digits(text.substr(1));
-  std::int64_t billionths = 0;
-  for (std::size_t i = 1; i <= 9; ++i)
-    billionths = (billionths * 10) + (i <= digits ? text[i] - '0' : 0);
-  text.remove_prefix(1 + digits);
-  return billionths;
+/// As a count since 1970 it would be past 2104.
+bool is_compact_time(std::int64_t number) {
+  return number > 19'000'000'000'000 && number < 30'000'000'000'000;
 }
 
-std::int64_t parse(const std::string& pattern, const std::string& text) {
-  absl::Time time;
-  if (!absl::ParseTime(pattern, text, &time, nullptr)) return kNoTime;
-  const std::int64_t nanoseconds = absl::ToUnixNanos(time);
-  const bool in_range = nanoseconds >= -kFarthestTime && nanoseconds <= kFarthestTime;
-  return in_range ? nanoseconds : kNoTime;
+/// The shortest spelling keeps 0.1 from turning into 0.099999904.
+std::string_view fixed_text(double value, std::array<char, 400>& room) {
+  return {room.data(),
+          std::to_chars(room.begin(), room.end(), value, std::chars_format::fixed).ptr};
 }
 
-/// A date that starts with its day and month, in either order.
-struct ShortDate {
-  int first = 0;
-  int second = 0;
-  char separator = '/';
-  std::size_t year_digits = 0;
-};
-
-std::optional<ShortDate> short_date(std::string_view cell) {
-  ShortDate date;
-  for (int* number : {&date.first, &date.second}) {
-    const std::size_t digits = leading_digits(cell);
-    if (digits == 0 || digits > 2 || digits == cell.size()) return std::nullopt;
-    std::from_chars(cell.begin(), cell.end(), *number);
-    date.separator = cell[digits];
-    if (date.separator != '/' && date.separator != '-' && date.separator != '.')
-      return std::nullopt;
-    cell.remove_prefix(digits + 1);
-  }
-  date.year_digits = leading_digits(cell);
-  return date.year_digits == 2 || date.year_digits == 4 ? std::optional(date) : std::nullopt;
-}
-
-std::vector<std::string> date_patterns(std::string_view cell, v1::Dialect::DateOrder order) {
-  if (leading_digits(cell) == 4) return {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"};
-  const std::optional<ShortDate> date = short_date(cell);
-  if (!date) return {kNamedDates.begin(), kNamedDates.end()};
-  if (order == v1::Dialect::DATE_ORDER_UNSPECIFIED) order = date_order_shown_by(cell);
-  if (order == v1::Dialect::DATE_ORDER_UNSPECIFIED && date->first != date->second) {
-    throw InputError(fmt::format(
-        "{} could have its day or its month first; give --date-order dmy or --date-order mdy",
-        in_quotes(cell)));
-  }
-  const bool day_first = order == v1::Dialect::DAY_FIRST;
-  return {fmt::format("%{1}{0}%{2}{0}%{3}", date->separator, day_first ? 'd' : 'm',
-                      day_first ? 'm' : 'd', date->year_digits == 4 ? 'Y' : 'y')};
+/// Sets the time at which the zone's clocks showed `clock`.
+void place_in_zone(absl::TimeZone zone, std::int64_t clock, std::int64_t billionths,
+                   std::optional<std::int64_t> reference, TimeReading& reading) {
+  const absl::TimeZone::TimeInfo info = zone.At(absl::CivilSecond(1970) + clock);
+  reading.without_offset = true;
+  reading.skipped = info.kind == absl::TimeZone::TimeInfo::SKIPPED;
+  // The moment of the jump keeps records in their order.
+  reading.time = reading.skipped ? time_of(absl::ToUnixSeconds(info.trans), 0)
+                                 : time_of(absl::ToUnixSeconds(info.pre), billionths);
+  if (info.kind != absl::TimeZone::TimeInfo::REPEATED) return;
+  reading.other = time_of(absl::ToUnixSeconds(info.post), billionths);
+  if (reference && *reference >= absl::ToUnixNanos(info.trans))
+    std::swap(reading.time, reading.other);
 }
 
 }  // namespace
 
-bool needs_date_order(std::string_view cell) { return short_date(cell).has_value(); }
-
-v1::Dialect::DateOrder date_order_shown_by(std::string_view cell) {
-  const std::optional<ShortDate> date = short_date(cell);
-  if (!date) return v1::Dialect::DATE_ORDER_UNSPECIFIED;
-  if (date->second > 12) return v1::Dialect::MONTH_FIRST;
-  // Only those who put the day first write dates with points.
-  if (date->first > 12 || date->separator == '.') return v1::Dialect::DAY_FIRST;
-  return v1::Dialect::DATE_ORDER_UNSPECIFIED;
+TimeReader::TimeReader(const v1::Dialect& dialect) : TimeReader(dialect, AnyPattern()) {
+  check_time_pattern(pattern_);
 }
 
-TimeReader::TimeReader(const v1::Dialect& dialect) : order_(dialect.date_order()) {
+TimeReader TimeReader::for_frame(const v1::Dialect& dialect) try {
+  return {dialect, AnyPattern()};
+} catch (const std::invalid_argument& error) {
+  throw InputError(error.what());
+}
+
+TimeReader::TimeReader(const v1::Dialect& dialect, AnyPattern /*unchecked*/)
+    : order_(dialect.date_order()) {
+  if (dialect.has_reference_time()) set_reference(dialect.reference_time(), dialect.added_days());
   const std::string& format = dialect.time_format();
-  if (format.find('%') != std::string::npos) {
+  if (format.contains('%')) {
     pattern_ = format;
-  } else if (format == "s" || format == "ms" || format == "us" || format == "ns") {
+  } else if (std::ranges::contains(kTimeUnits, format)) {
     unit_ = parse_duration("1" + format).value_or(Duration()).count();
   } else if (format == "excel") {
     unit_ = kDay;
   } else if (!format.empty()) {
-    throw InputError(
-        fmt::format("--time-format: {} is not s, ms, us, ns, excel or a pattern such as %d.%m.%Y",
-                    in_quotes(format)));
+    throw std::invalid_argument(fmt::format(
+        "{} is not h, m, s, ms, us, ns, excel or a pattern such as %d.%m.%Y", in_quotes(format)));
   }
+
+  const std::string_view name = dialect.time_zone();
+  if (name.empty()) return;
+  std::string_view rest = name.substr(name.starts_with("UTC") || name.starts_with("GMT") ? 3 : 0);
+  offset_ = take_offset(rest).value_or(0);
+  if (rest.empty()) return;
+  zone_ = find_zone(name);
+  if (zone_) return;
+  const auto offset = offset_of_abbreviation(name, std::nullopt, 0);
+  if (offset == 0) return;
+  throw std::invalid_argument(fmt::format(
+      "{} is not a time zone such as Europe/Paris or an offset such as +05:30", in_quotes(name)));
+}
+
+void TimeReader::set_reference(std::int64_t time, int added_days) {
+  reference_ = std::clamp(time, -kFarthestTime, kFarthestTime);
+  added_days_ = added_days;
+  last_before_.clear();
+}
+
+TimeReading TimeReader::from_excel(std::int64_t days, std::int64_t billionths) const {
+  if (days < 61 || days > kExcelDaysBefore1970 + (kFarthestTime / kDay)) return {};
+  // A fraction of a day cannot spell most seconds exactly.
+  const std::int64_t milliseconds = ((billionths * 86'400) + 500'000) / 1'000'000;
+  const std::int64_t clock = ((days - kExcelDaysBefore1970) * kDaySeconds) + (milliseconds / 1000);
+  const std::int64_t fraction = milliseconds % 1000 * 1'000'000;
+  TimeReading reading{time_of(clock - offset_, fraction)};
+  if (zone_) place_in_zone(*zone_, clock, fraction, reference_, reading);
+  return reading;
 }
 
 std::int64_t TimeReader::from_epoch(std::int64_t whole, std::int64_t billionths) const {
-  if (unit_ == kDay) {
-    if (whole < 61 || whole > kExcelDaysBefore1970 + (kFarthestTime / kDay)) return kNoTime;
-    // A fraction of a day cannot spell most seconds exactly.
-    const std::int64_t milliseconds = ((billionths * 86'400) + 500'000) / 1'000'000;
-    return ((whole - kExcelDaysBefore1970) * kDay) + (milliseconds * 1'000'000);
-  }
+  if (unit_ == kDay) return from_excel(whole, billionths).time;
   std::int64_t unit = unit_;
   if (unit == 0) {
     unit = kBillion;
@@ -139,23 +126,20 @@ std::int64_t TimeReader::from_epoch(std::int64_t whole, std::int64_t billionths)
     }
   }
   if (whole > kFarthestTime / unit || whole < -kFarthestTime / unit) return kNoTime;
-  return (whole * unit) + (billionths * unit / kBillion);
+  return (whole * unit) +
+         (unit > kBillion ? billionths * (unit / kBillion) : billionths * unit / kBillion);
 }
 
 std::int64_t TimeReader::from_epoch(double value) const {
   if (!(std::abs(value) < 9e18)) return kNoTime;
-  // The shortest spelling keeps 0.1 from turning into 0.099999904.
-  std::array<char, 400> digits{};
-  const char* const end =
-      std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed).ptr;
-  std::string_view fraction(std::find(digits.cbegin(), end, '.'), end);
+  std::array<char, 400> room{};
+  std::string_view fraction = fixed_text(value, room);
+  fraction.remove_prefix(std::min(fraction.find('.'), fraction.size()));
   return from_epoch(static_cast<std::int64_t>(value),
                     take_billionths(fraction) * (value < 0 ? -1 : 1));
 }
 
 void TimeReader::check_first(std::string_view cell) const {
-  constexpr double kExcel1990 = 32'874;
-  constexpr double kExcel2050 = 54'789;
   if (unit_ != 0 || !pattern_.empty() || leading_digits(cell) != 5) return;
   const double value = parse_number(cell, Decimal::kUnknown).value_or(0);
   if (value < kExcel1990 || value > kExcel2050) return;
@@ -164,73 +148,152 @@ void TimeReader::check_first(std::string_view cell) const {
       in_quotes(cell)));
 }
 
+void TimeReader::check_not_a_date(std::int64_t number) const {
+  if (number < 19'700'000 || number > 21'050'000 || unit_ != 0 || !pattern_.empty()) return;
+  const std::string text = std::to_string(number);
+  if (by_pattern("%Y%m%d", text).time == kNoTime) return;
+  throw InputError(
+      fmt::format("{} could be a date or seconds; give --time-format %Y%m%d or --time-format s",
+                  in_quotes(text)));
+}
+
 std::int64_t TimeReader::read(std::string_view cell) {
-  if (!pattern_.empty()) return parse(pattern_, std::string(cell));
+  if (!pattern_.empty()) return by_pattern(pattern_, cell).time;
   std::int64_t whole = 0;
   const auto [end, error] = std::from_chars(cell.begin(), cell.end(), whole);
   std::string_view rest(end, cell.end());
   const std::int64_t billionths = take_billionths(rest);
-  if (error != std::errc() || !rest.empty()) {
+  const bool number = error == std::errc() && rest.empty();
+  if (unit_ == 0 && is_compact_time(whole))
+    return by_pattern(number ? "%Y%m%d%H%M%E*S" : "%Y%m%d%H%M%E*S %Z", cell).time;
+  if (!number) {
     const bool scientific = rest.starts_with('e') || rest.starts_with('E');
-    if (!scientific) return unit_ == 0 ? read_date(cell) : kNoTime;
+    if (!scientific) return unit_ == 0 ? read_usual(cell) : kNoTime;
     return from_epoch(parse_number(cell, Decimal::kPoint).value_or(std::nan("")));
   }
-  if (unit_ == 0 && (cell.size() == 8 || cell.size() == 14) && (cell[0] == '1' || cell[0] == '2')) {
-    const std::string date =
-        fmt::format("{}-{}-{}", cell.substr(0, 4), cell.substr(4, 2), cell.substr(6, 2));
-    if (cell.size() == 14 && whole > 19'000'000'000'000)
-      return parse("%Y-%m-%d %H%M%S", date + " " + std::string(cell.substr(8)));
-    if (cell.size() == 8 && whole > 19'700'000 && parse("%Y-%m-%d", date) != kNoTime) {
-      throw InputError(fmt::format(
-          "{} could be a date or seconds; give --time-format %E4Y%m%d or --time-format s",
-          in_quotes(cell)));
-    }
-  }
+  if (cell.size() == 8) check_not_a_date(whole);
   return from_epoch(whole, cell.starts_with('-') ? -billionths : billionths);
 }
 
-std::int64_t TimeReader::read_date(std::string_view cell) {
-  // The seconds follow the last colon of hh:mm:ss; a zone's colon has a sign before its hours.
-  std::size_t colon = cell.find(':');
-  if (colon != std::string_view::npos && cell.substr(colon).size() > 6 && cell[colon + 6] == ':')
-    colon += 3;
-  const std::size_t seconds = colon + 4;
-  if (colon == std::string_view::npos || seconds > cell.size() || cell[seconds - 1] != ':' ||
-      leading_digits(cell.substr(seconds)) != 2 || cell[seconds] > '5') {
-    return read_spelled(std::string(cell));
-  }
-  const std::string_view minute = cell.substr(0, seconds);
-  std::string_view zone = cell.substr(seconds + 2);
-  const std::int64_t billionths = take_billionths(zone);
-  if (minute != last_minute_ || zone != last_zone_) {
-    last_minute_time_ = read_spelled(fmt::format("{}00{}", minute, zone));
-    last_minute_ = minute;
-    last_zone_ = zone;
-  }
-  if (last_minute_time_ == kNoTime) return kNoTime;
-  const int second = ((cell[seconds] - '0') * 10) + (cell[seconds + 1] - '0');
-  return last_minute_time_ + (second * kBillion) + billionths;
+std::int64_t TimeReader::read(std::int64_t number) {
+  if (pattern_.empty())
+    return unit_ == 0 && is_compact_time(number) ? read(std::to_string(number))
+                                                 : from_epoch(number);
+  // A number has lost the zero in front of 050320.
+  const std::size_t digits = digits_written_by(pattern_);
+  std::string text = std::to_string(number);
+  if (text.size() + 1 == digits) text.insert(0, "0");
+  const std::int64_t time = read(text);
+  // One producer may send counts since 1970 while the pattern is for another's texts.
+  return time == kNoTime && digits == 0 && number >= kBillion ? from_epoch(number) : time;
 }
 
-std::int64_t TimeReader::read_spelled(const std::string& cell) {
-  if (cell.size() > 64 || std::ranges::none_of(cell, is_digit)) return kNoTime;
-  // A short date must be asked for its order every time.
-  const bool settled = order_ != v1::Dialect::DATE_ORDER_UNSPECIFIED || !needs_date_order(cell);
-  std::int64_t time = settled && !last_pattern_.empty() ? parse(last_pattern_, cell) : kNoTime;
-  const auto fits = [&](std::string pattern) {
-    time = parse(pattern, cell);
-    if (time != kNoTime) last_pattern_ = std::move(pattern);
-    return time != kNoTime;
-  };
-  if (time != kNoTime) return time;
-  for (const std::string& date : date_patterns(cell, order_)) {
-    for (const char* time_of_day : kTimesOfDay) {
-      for (const char* zone : kZones) {
-        if ((*time_of_day != 0 || *zone == 0) && fits(date + time_of_day + zone)) return time;
-      }
-    }
+std::int64_t TimeReader::read(double number) {
+  if (!(std::abs(number) < 9e18)) return kNoTime;
+  const auto whole = static_cast<std::int64_t>(number);
+  if (pattern_.empty() && !is_compact_time(whole)) return from_epoch(number);
+  if (static_cast<double>(whole) == number) return read(whole);
+  std::array<char, 400> room{};
+  const std::int64_t time = read(fixed_text(number, room));
+  return time == kNoTime && digits_written_by(pattern_) == 0 && whole >= kBillion
+             ? from_epoch(number)
+             : time;
+}
+
+std::int64_t TimeReader::read_date(std::string_view cell) {
+  const std::int64_t time = pattern_.empty() ? kNoTime : by_pattern(pattern_, cell).time;
+  return time == kNoTime && looks_like_date(cell) ? read_usual(cell) : time;
+}
+
+TimeReading TimeReader::examine(std::string_view cell) const {
+  if (!pattern_.empty()) {
+    const TimeReading reading = by_pattern(pattern_, cell);
+    if (reading.time != kNoTime || !reading.problem.empty()) return reading;
   }
-  return std::ranges::any_of(kWholePatterns, fits) ? time : kNoTime;
+  if (unit_ == kDay && leading_digits(cell) == 5) {
+    int days = 0;
+    std::string_view fraction(std::from_chars(cell.begin(), cell.end(), days).ptr, cell.end());
+    if (days >= kExcel1990 && days <= kExcel2050)
+      return from_excel(days, take_billionths(fraction));
+  }
+  if (leading_digits(cell) == 14) return by_pattern("%Y%m%d%H%M%E*S", cell);
+  return looks_like_date(cell) ? by_usual_spelling(cell) : TimeReading();
+}
+
+TimeReading TimeReader::by_pattern(std::string_view pattern, std::string_view cell) const {
+  TimeFields fields;
+  return match_time(pattern, cell, fields) && cell.empty() ? resolve(fields) : TimeReading();
+}
+
+TimeReading TimeReader::by_usual_spelling(std::string_view cell) const {
+  const std::optional<TimeFields> fields = match_usual_time(cell, order_);
+  if (!fields) return {};
+  if (!fields->full_year() && !reference_)
+    return {.without_year = true, .problem = "it has no year"};
+  return resolve(*fields);
+}
+
+std::int64_t TimeReader::read_usual(std::string_view cell) {
+  const auto [before, nanoseconds, after] = cut_around_seconds(cell);
+  if (!nanoseconds) return by_usual_spelling(cell).time;
+  if (before != last_before_ || after != last_after_) {
+    last_minute_ = by_usual_spelling(fmt::format("{}00{}", before, after));
+    last_before_ = before;
+    last_after_ = after;
+  }
+  if (last_minute_.time == kNoTime || last_minute_.skipped) return last_minute_.time;
+  return last_minute_.time + *nanoseconds;
+}
+
+std::optional<std::int64_t> TimeReader::nearest_day(const TimeFields& fields,
+                                                    TimeReading& reading) const {
+  const std::int64_t today = floor_divide(*reference_, kDay);
+  const int this_year = static_cast<int>(
+      std::chrono::year_month_day(std::chrono::sys_days(std::chrono::days(today))).year());
+  std::optional<std::int64_t> nearest;
+  for (const int year : {this_year, this_year - 1, this_year + 1}) {
+    std::optional<std::int64_t> day = fields.days_in(year);
+    const bool extra = !day && fields.month == 2 && fields.day == 29;
+    if (extra) day = TimeFields{.month = 3}.days_in(year);
+    if (!day || (nearest && std::abs(*day - today) >= std::abs(*nearest - today))) continue;
+    nearest = day;
+    reading.extra_leap_day = extra;
+  }
+  return nearest;
+}
+
+std::optional<absl::TimeZone> TimeReader::zone_named(std::string_view name) const {
+  if (name != last_zone_name_) last_zone_ = find_zone(name);
+  last_zone_name_ = name;
+  return last_zone_;
+}
+
+TimeReading TimeReader::resolve(const TimeFields& fields) const {
+  if (fields.epoch_seconds) {
+    return {
+        time_of(*fields.epoch_seconds, fields.billionths * (*fields.epoch_seconds < 0 ? -1 : 1))};
+  }
+  TimeReading reading;
+  const std::optional<int> year = fields.full_year();
+  reading.without_year = !year && (fields.month > 0 || fields.day_of_year > 0);
+  const bool inferred = reading.without_year && reference_;
+  const std::optional<std::int64_t> day =
+      inferred ? nearest_day(fields, reading) : fields.days_in(year.value_or(1970));
+  if (!day) return reading;
+  reading.clock = (*day * kDaySeconds) + fields.second_of_day();
+  const std::int64_t clock = reading.clock + (inferred ? added_days_ * kDaySeconds : 0);
+
+  if (fields.offset || (fields.zone.empty() && !zone_)) {
+    reading.time = time_of(clock - fields.offset.value_or(offset_), fields.billionths);
+  } else if (const auto zone = fields.zone.contains('/') ? zone_named(fields.zone) : std::nullopt;
+             zone || fields.zone.empty()) {
+    place_in_zone(zone ? *zone : *zone_, clock, fields.billionths, reference_, reading);
+  } else if (const auto offset = offset_of_abbreviation(fields.zone, zone_, clock)) {
+    reading.time = time_of(clock - *offset, fields.billionths);
+  } else {
+    reading.problem = offset.error();
+  }
+  return reading;
 }
 
 }  // namespace tauline::formats

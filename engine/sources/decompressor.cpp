@@ -1,15 +1,33 @@
 #include "sources/decompressor.hpp"
 
 #define ZLIB_CONST
+#include <fmt/format.h>
 #include <zlib.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <string>
 
 #include "tauline/error.hpp"
+#include "util/text.hpp"
 
 namespace tauline::sources {
 namespace {
+
+/// After the end of compressed data, steps over the padding that tapes, disks and shells add.
+/// Returns whether more data follows. Anything else may be records, so it is not ignored.
+bool skip_padding(std::string_view& input, const char* format, bool (*starts_data)(char)) {
+  using namespace std::string_view_literals;
+  input.remove_prefix(std::min(input.find_first_not_of("\0\r\n "sv), input.size()));
+  if (input.empty() || starts_data(input[0])) return !input.empty();
+  throw InputError(
+      fmt::format("the {0} data is followed by bytes that are neither {0} nor padding: {1}", format,
+                  in_quotes(input.substr(0, 20))));
+}
+
+bool starts_gzip(char byte) { return byte == '\x1f'; }
+/// A frame, or one of the sixteen kinds that are skipped.
+bool starts_zstd(char byte) { return byte == '\x28' || (byte >= '\x50' && byte <= '\x5f'); }
 
 class Gzip : public Decompressor {
  public:
@@ -18,7 +36,7 @@ class Gzip : public Decompressor {
   }
 
   std::size_t run(std::string_view& input, std::span<char> room) override {
-    if (ended_ && input.empty()) return 0;
+    if (ended_ && !skip_padding(input, "gzip", starts_gzip)) return 0;
     if (ended_) inflateReset(&stream_);  // Files may be joined end to end.
     stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
     stream_.avail_in = static_cast<uInt>(input.size());
@@ -45,7 +63,7 @@ class Gzip : public Decompressor {
 class Zstd : public Decompressor {
  public:
   std::size_t run(std::string_view& input, std::span<char> room) override {
-    if (ended_ && input.empty()) return 0;
+    if (ended_ && !skip_padding(input, "zstd", starts_zstd)) return 0;
     ZSTD_inBuffer in{input.data(), input.size(), 0};
     ZSTD_outBuffer out{room.data(), room.size(), 0};
     const std::size_t status = ZSTD_decompressStream(context_.get(), &out, &in);

@@ -1,4 +1,4 @@
-// Any bytes as a number, a time, a duration and a term.
+// Any bytes as a number, a time, a time pattern, a zone, a duration and a term.
 #include <stdexcept>
 
 #include "formats/numbers.hpp"
@@ -27,6 +27,20 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     attempt([&] { return tauline::formats::parse_number(text, mark); });
   }
   attempt([&] { return tauline::formats::TimeReader({}).read(text); });
+  attempt([&] {
+    // The first line is a pattern, and the rest a time.
+    const std::size_t end = std::min(text.find('\n'), text.size());
+    tauline::v1::Dialect dialect;
+    dialect.set_time_format(std::string(text.substr(0, end)));
+    dialect.set_time_zone("Europe/Paris");
+    dialect.set_reference_time(0);
+    return tauline::formats::TimeReader(dialect).read(tauline::trimmed(text.substr(end)));
+  });
+  attempt([&] {
+    tauline::v1::Dialect dialect;
+    dialect.set_time_zone(std::string(text));
+    return tauline::formats::TimeReader(dialect);
+  });
   attempt([&] { return tauline::parse_duration(text); });
   attempt([&] { return tauline::parse_term(text); });
   if (!tauline::is_utf8(tauline::in_quotes(text))) std::abort();

@@ -39,6 +39,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size < 2) return 0;
   tauline::Engine engine(model_for(data[0]), {.forecasts = true});
   tauline::v1::Dialect dialect;
+  if ((data[0] & 0x20U) != 0) dialect.set_time_zone("Europe/Paris");
   if (data[0] >= 0x80)
     dialect.set_format(data[0] >= 0xc0 ? tauline::v1::Dialect::STATSD
                                        : tauline::v1::Dialect::LINE_PROTOCOL);

@@ -41,7 +41,7 @@ Candidate best_reading(std::string_view line, std::span<const std::string> wante
 }
 
 bool is_bare_number(std::string_view line) {
-  return line.find(',') == std::string_view::npos && parse_number(line, Decimal::kPoint);
+  return !line.contains(',') && parse_number(line, Decimal::kPoint);
 }
 
 }  // namespace
@@ -98,9 +98,8 @@ void CsvSniffer::sniff(std::string_view records, v1::Dialect& dialect) {
   std::size_t rows = 0;
   const auto in_doubt = [&] {
     // In a file with commas between its fields, "1.234" has only one reading.
-    const bool decimal =
-        dialect.decimal().empty() && points + commas == 0 &&
-        (decimal_in_doubt_ || (delimiter == ';' && records.find(',') != records.npos));
+    const bool decimal = dialect.decimal().empty() && points + commas == 0 &&
+                         (decimal_in_doubt_ || (delimiter == ';' && records.contains(',')));
     return decimal ||
            (order_in_doubt_ && dialect.date_order() == v1::Dialect::DATE_ORDER_UNSPECIFIED);
   };
@@ -113,7 +112,7 @@ void CsvSniffer::sniff(std::string_view records, v1::Dialect& dialect) {
       const Decimal shown = decimal_shown_by(cells[field]);
       points += static_cast<std::size_t>(shown == Decimal::kPoint);
       commas += static_cast<std::size_t>(shown == Decimal::kComma);
-      decimal_in_doubt_ = decimal_in_doubt_ || cells[field].find(',') != std::string::npos;
+      decimal_in_doubt_ = decimal_in_doubt_ || cells[field].contains(',');
       order_in_doubt_ = order_in_doubt_ || needs_date_order(cells[field]);
       if (dialect.date_order() == v1::Dialect::DATE_ORDER_UNSPECIFIED) {
         dialect.set_date_order(date_order_shown_by(cells[field]));

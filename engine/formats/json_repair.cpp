@@ -43,8 +43,9 @@ RepairedJson::RepairedJson(std::string_view line) {
     if ((first == '{' || first == '[') && ++depth == kDeepestJson) deep = line;
     line.remove_prefix(token.size());
     const bool too_deep = depth >= kDeepestJson;
-    if ((first == '}' || first == ']') && depth > 0 && depth-- == kDeepestJson)
-      set_aside(deep.substr(0, deep.size() - line.size()));
+    const bool closes = (first == '}' || first == ']') && depth > 0;
+    if (closes && depth == kDeepestJson) set_aside(deep.substr(0, deep.size() - line.size()));
+    if (closes) --depth;
     if (too_deep) continue;
     const bool quoted = first == '"';
     // A name without quotes is no odd value, but another syntax.

@@ -69,8 +69,7 @@ std::optional<double> parse_number(std::string_view cell, Decimal mark) {
   const std::optional<double> with_comma = parse_with(cell, ',');
   if (mark == Decimal::kPoint) return with_point;
   if (mark == Decimal::kComma) return with_comma;
-  if (with_point && with_comma && *with_point != *with_comma &&
-      cell.find(',') != std::string_view::npos) {
+  if (with_point && with_comma && *with_point != *with_comma && cell.contains(',')) {
     throw InputError(fmt::format("{} could be {} or {}; give --decimal . or --decimal ,",
                                  in_quotes(cell), *with_point, *with_comma));
   }

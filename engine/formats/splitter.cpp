@@ -52,7 +52,7 @@ bool Splitter::recognise() {
     return true;
   }
   if (buffer_.starts_with("\xff\xfe") || buffer_.starts_with("\xfe\xff") ||
-      std::string_view(buffer_).substr(0, 64).find('\0') != std::string_view::npos) {
+      std::string_view(buffer_).substr(0, 64).contains('\0')) {
     throw InputError("this is not UTF-8 text or a tauline stream; save the file as UTF-8");
   }
   const std::size_t skipped = buffer_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;

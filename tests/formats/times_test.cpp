@@ -183,7 +183,7 @@ TEST(Times, GivesTimesWithoutAYearOneThatHasCome) {
 
 TEST(Times, KeepsTheIntervalsAroundFebruary29InAYearWithoutOne) {
   for (const int step : {3600, -3600}) {
-    const auto seconds = steps_from(kMarch1 - (60 * step), step, 120);
+    const auto seconds = steps_from(kMarch1 - (60L * step), step, 120);
     const auto found = seconds_in(log_of(seconds, "%b %e %T"), {}, kMarch20 + 40'000'000);
     EXPECT_EQ(found, steps_from(found.at(0), step, 120));
   }

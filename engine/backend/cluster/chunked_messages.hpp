@@ -13,27 +13,27 @@ class MessageLite;
 // Messages of any size between workers. None is stored, and any may be lost.
 namespace tauline::cluster {
 
-void publish_chunked(const Broker& broker, const std::string& subject,
+void publish_chunked(Broker& broker, const std::string& subject,
                      const google::protobuf::MessageLite& message, const std::string& reply = {});
 
 /// For one thread.
 class ChunkedSubscription {
  public:
-  ChunkedSubscription(const Broker& broker, const std::string& subject)
+  ChunkedSubscription(Broker& broker, const std::string& subject)
       : subscription_(broker.subscribe(subject)) {}
 
-  /// Takes one chunk. If that completes a message, fills it in and returns its reply subject.
+  /// Receives one chunk. If that completes a message, fills it in and returns its reply subject.
   std::optional<std::string> receive(google::protobuf::MessageLite& message, milliseconds timeout);
 
  private:
-  struct Partial {
+  struct PartialMessage {
     std::string bytes;
     std::uint32_t chunks = 0;
-    SteadyClock::time_point heard;
+    SteadyClock::time_point last_chunk_at;
   };
 
-  Subscription subscription_;
-  std::map<std::string, Partial> partials_;
+  std::unique_ptr<Subscription> subscription_;
+  std::map<std::string, PartialMessage> partials_;
 };
 
 }  // namespace tauline::cluster

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backend/cluster/nats_broker.hpp"
 #include "backend/cluster/retry.hpp"
 #include "formula/plan.hpp"
 #include "storage/state_file.hpp"
@@ -13,42 +14,48 @@ namespace {
 
 // Enough for a broker or a worker that was started a moment before.
 constexpr std::chrono::seconds kConnectTimeout(3);
-constexpr std::chrono::seconds kFoundingTimeout(5);
+constexpr std::chrono::seconds kCreationTimeout(5);
 constexpr std::chrono::seconds kElectionTimeout(30);
-constexpr std::uint32_t kConfigFormat = 1;
+// Clusters of format 1 are read as they are. Their workers cannot read this release's checkpoints.
+constexpr std::uint32_t kConfigFormat = 2;
 constexpr const char* kConfigKey = "config";
 
-Cluster connect(const ClusterOptions& options, Duration timeout) {
-  Names names(options.name);
-  const auto open = [&options] { return Broker(options.broker); };
-  return {options.broker,
-          retry_for(std::min<Duration>(timeout, kConnectTimeout), open),
-          std::move(names),
-          {}};
+std::shared_ptr<Broker> connect(const ClusterOptions& options, Duration timeout) {
+  return retry_for(std::min<Duration>(timeout, kConnectTimeout),
+                   [&options] { return std::make_shared<NatsBroker>(options.broker); });
 }
 
+/// Returns false if there is none yet.
 bool read_config(Cluster& cluster) {
-  const std::optional<KeyEntry> entry = cluster.broker.get(cluster.names.bucket(), kConfigKey);
+  const std::optional<KeyEntry> entry = cluster.broker->get(cluster.names.bucket(), kConfigKey);
   if (!entry) return false;
   v1::ClusterConfig& config = cluster.config;
-  if (!config.ParseFromString(entry->value) || config.partitions() == 0 ||
-      config.partitions() > kMostPartitions || config.format() != kConfigFormat) {
-    throw InputError(fmt::format("the bucket {} was not made by this version of tauline",
-                                 cluster.names.bucket()));
+  const bool parsed = config.ParseFromString(entry->value);
+  if (parsed && config.format() > kConfigFormat) {
+    throw InputError(fmt::format("the cluster '{}' is from a later release: it has format version "
+                                 "{}, and this tauline reads up to {}",
+                                 cluster.names.cluster(), config.format(), kConfigFormat),
+                     InputError::Code::kLaterVersion);
+  }
+  if (!parsed || config.format() == 0 || config.partitions() == 0 ||
+      config.partitions() > kMostPartitions) {
+    throw InputError(
+        fmt::format("the key {} of the bucket {} is damaged", kConfigKey, cluster.names.bucket()),
+        InputError::Code::kDamaged);
   }
   return true;
 }
 
-/// Gives a first worker that was started at about the same time the chance to finish.
+/// Waits for the config, as the first worker may have been started at about the same time.
 void await_creation(Cluster& cluster, Duration timeout) {
-  const auto is_founded = [&cluster] { return read_config(cluster); };
+  const auto is_created = [&cluster] { return read_config(cluster); };
   const auto has_begun = [&cluster] {
-    return cluster.broker.state_of(cluster.names.checkpoint_stream()).has_value();
+    return cluster.broker->state_of(cluster.names.checkpoint_stream()).has_value();
   };
   std::optional<SteadyClock::time_point> first_answer;
-  while (!retry_for(timeout, is_founded)) {
+  while (!retry_for(timeout, is_created)) {
     if (!first_answer) first_answer = SteadyClock::now();
-    const Duration wait = retry_for(timeout, has_begun) ? kElectionTimeout : kFoundingTimeout;
+    const Duration wait = retry_for(timeout, has_begun) ? kElectionTimeout : kCreationTimeout;
     if (SteadyClock::now() - *first_answer >= std::min(timeout, wait)) {
       throw InputError(
           fmt::format("there is no cluster '{}' yet; start a worker first, with `tauline serve "
@@ -71,23 +78,24 @@ void create(Cluster& cluster, const ClusterOptions& options, const Model& model,
   config.set_replicas(options.replicas.value_or(kDefaultReplicas));
   const Names& names = cluster.names;
   try {
-    cluster.broker.add_stream(names.checkpoint_stream(), names.all_checkpoints(), 0,
-                              config.replicas());
+    cluster.broker->add_stream(names.checkpoint_stream(), names.all_checkpoints(), 0,
+                               config.replicas());
   } catch (const BrokerError& error) {
     if (error.cause() != BrokerError::Cause::kNotClustered) throw;
     if (options.replicas)
       throw std::invalid_argument("--replicas: this NATS server is not part of a cluster");
     log_line("this NATS server is not part of a cluster, so nothing is replicated");
     config.set_replicas(1);
-    cluster.broker.add_stream(names.checkpoint_stream(), names.all_checkpoints(), 0, 1);
+    cluster.broker->add_stream(names.checkpoint_stream(), names.all_checkpoints(), 0, 1);
   }
-  cluster.broker.add_bucket(names.bucket(), config.replicas());
+  cluster.broker->add_bucket(names.bucket(), config.replicas());
   // The streams come first: settings that the broker has no room for must not be fixed for good.
   for (std::uint32_t p = 0; p < config.partitions(); ++p) {
-    cluster.broker.add_stream(names.records_stream(p), names.records(p), config.backlog(),
-                              config.replicas());
+    cluster.broker->add_stream(names.records_stream(p), names.records(p), config.backlog(),
+                               config.replicas());
   }
-  static_cast<void>(cluster.broker.swap(names.bucket(), kConfigKey, config.SerializeAsString(), 0));
+  static_cast<void>(
+      cluster.broker->compare_and_swap(names.bucket(), kConfigKey, config.SerializeAsString(), 0));
   if (!read_config(cluster)) throw BrokerError("NATS: the bucket is not ready");
 }
 
@@ -110,25 +118,18 @@ void require_agreement(const Cluster& cluster, const ClusterOptions& options,
   const Model shared = cluster.model();
   if (const std::string found = difference(shared, *own); !found.empty())
     refuse("another model: " + found);
-  // Every worker must turn the same keys away.
+  // Every worker must reject the same keys.
   if (own->max_keys != shared.max_keys) refuse(fmt::format("--max-keys {}", shared.max_keys));
 }
 
-}  // namespace
-
-Model Cluster::model() const { return storage::restored(config.model()); }
-
-Cluster Cluster::find(const ClusterOptions& options, Duration timeout) {
-  Cluster cluster = connect(options, timeout);
-  await_creation(cluster, timeout);
-  return cluster;
-}
-
-Cluster Cluster::join(const ClusterOptions& options, const Model& model,
-                      const v1::Dialect& dialect) {
+/// Connects only once the flags are known to be valid.
+Cluster join_through(const std::function<std::shared_ptr<Broker>()>& open_broker,
+                     const ClusterOptions& options, const Model& model,
+                     const v1::Dialect& dialect) {
   std::optional<Model> own;
-  if (model != Model()) own = Plan(model).model;  // Bad flags need no broker to tell.
-  Cluster cluster = connect(options, kConnectTimeout);
+  if (model != Model()) own = Plan(model).model;
+  Names names(options.name);
+  Cluster cluster{open_broker(), std::move(names), {}};
   if (own) {
     retry_for(kElectionTimeout, [&] {
       if (!read_config(cluster)) create(cluster, options, *own, dialect);
@@ -138,6 +139,28 @@ Cluster Cluster::join(const ClusterOptions& options, const Model& model,
   }
   require_agreement(cluster, options, own);
   return cluster;
+}
+
+}  // namespace
+
+Model Cluster::model() const { return storage::restored(config.model()); }
+
+Cluster Cluster::find(const ClusterOptions& options, Duration timeout) {
+  Names names(options.name);
+  Cluster cluster{connect(options, timeout), std::move(names), {}};
+  await_creation(cluster, timeout);
+  return cluster;
+}
+
+Cluster Cluster::join(const ClusterOptions& options, const Model& model,
+                      const v1::Dialect& dialect) {
+  return join_through([&options] { return connect(options, kConnectTimeout); }, options, model,
+                      dialect);
+}
+
+Cluster Cluster::join(std::shared_ptr<Broker> broker, const ClusterOptions& options,
+                      const Model& model, const v1::Dialect& dialect) {
+  return join_through([&broker] { return std::move(broker); }, options, model, dialect);
 }
 
 }  // namespace tauline::cluster

@@ -25,30 +25,30 @@ class ClusterView {
   [[nodiscard]] Engine merged() const;
 
  private:
-  /// The content of a report, read.
+  /// The parsed content of a report.
   struct Content {
     std::uint64_t version = 0;
-    report::Report solved;
-    std::optional<Engine> state;  // In a spread cluster; `solved` then has no series.
+    report::Report results;
+    std::optional<Engine> state;  // In a spread cluster; `results` then has no series.
   };
   struct Entry {
     v1::PartitionReport report;  // Without its content.
     std::shared_ptr<const Content> content;
-    SteadyClock::time_point heard;
+    SteadyClock::time_point received_at;
   };
 
   void store(v1::PartitionReport report);
-  [[nodiscard]] std::shared_ptr<const Content> read(const v1::PartitionReport& report) const;
+  [[nodiscard]] std::shared_ptr<const Content> parse(const v1::PartitionReport& report) const;
   [[nodiscard]] std::vector<Entry> entries() const;
   [[nodiscard]] v1::Snapshot totals_of(const std::vector<Entry>& all) const;
-  /// Drops the content of any that would pass a limit.
+  /// Drops the content of any entry whose merge would pass a limit.
   [[nodiscard]] Engine merge(std::vector<Entry>& all) const;
 
   const Cluster* cluster_;
   Engine empty_;
   mutable std::mutex mutex_;
   std::vector<Entry> entries_;
-  std::jthread listening_;
+  std::jthread receiving_;
 };
 
 }  // namespace tauline::cluster

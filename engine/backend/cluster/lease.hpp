@@ -13,23 +13,25 @@ class Fenced : public std::exception {};
 /// A partition's entry in the bucket: who holds it, and its checkpoint.
 class Lease {
  public:
+  /// Reads it from the bucket.
   Lease(const Cluster& cluster, std::uint32_t partition);
 
   [[nodiscard]] std::uint32_t partition() const { return partition_; }
   [[nodiscard]] const v1::Lease& record() const { return record_; }
 
-  /// Returns false if it has changed since it was read.
+  /// Starts a new epoch. Returns false if the lease has changed since it was read.
   [[nodiscard]] bool take(const std::string& worker);
-  /// Throws Fenced, having changed nothing, if it is no longer this holder's.
+  /// Throws Fenced, having changed nothing, if it is no longer this holder's. `change` may be
+  /// called more than once.
   void update(const std::function<void(v1::Lease&)>& change);
 
   /// Empty if there is none yet.
-  [[nodiscard]] std::string read_checkpoint(const Broker& broker) const;
-  /// Stores the state, commits it with update(), and then removes what it makes needless.
-  void write_checkpoint(const Broker& broker, std::string_view state, const v1::Progress& progress);
+  [[nodiscard]] std::string read_checkpoint(Broker& broker) const;
+  /// Stores the state, commits it with update(), and removes the partition's earlier checkpoints.
+  void write_checkpoint(Broker& broker, std::string_view state, const v1::Progress& progress);
 
  private:
-  [[nodiscard]] bool swap(const v1::Lease& wanted);
+  [[nodiscard]] bool replace(const v1::Lease& wanted);
   [[nodiscard]] std::string key() const { return "partition." + std::to_string(partition_); }
 
   const Cluster* cluster_;

@@ -10,8 +10,8 @@
 
 namespace tauline::cluster {
 
-/// Keeps this worker's share of the partitions. Each worker rewrites a key of its own again and
-/// again; one whose key stands still is taken for dead. No two clocks are ever compared.
+/// Keeps this worker's share of the partitions. Each worker rewrites a key of its own as a
+/// heartbeat, and counts as dead once that stops changing, so the workers' clocks need not agree.
 class LeaseManager {
  public:
   LeaseManager(const Cluster& cluster, backend::BackendOptions options, FailureHandler failed);
@@ -33,7 +33,7 @@ class LeaseManager {
 
   void rebalance();
   void send_heartbeat() const;
-  /// In order, with this one among them.
+  /// Sorted, and with this one among them.
   std::vector<std::string> live_workers();
   void release_surplus(const std::vector<Lease>& leases, std::size_t share);
   void acquire_share(std::vector<Lease>& leases, const std::vector<std::string>& workers,

@@ -18,8 +18,8 @@ std::uint32_t partition_of(std::string_view key, std::uint32_t partitions) {
 }
 
 Names::Names(const std::string& cluster) : cluster_(cluster) {
-  const auto fit = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (cluster.empty() || cluster.size() > 64 || !std::ranges::all_of(cluster, fit)) {
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (cluster.empty() || cluster.size() > 64 || !std::ranges::all_of(cluster, allowed)) {
     throw std::invalid_argument(
         fmt::format("--cluster: {} is not 1 to 64 letters, digits or _", in_quotes(cluster)));
   }

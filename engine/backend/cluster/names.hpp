@@ -11,10 +11,10 @@ namespace tauline::cluster {
 /// The partition of a key, whose values are joined by the byte 0xff.
 [[nodiscard]] std::uint32_t partition_of(std::string_view key, std::uint32_t partitions);
 
-/// Where in NATS each part of a cluster is.
+/// The names of a cluster's streams, bucket and subjects. Stored clusters depend on them.
 class Names {
  public:
-  /// Throws std::invalid_argument unless the name is fit for a subject.
+  /// Throws std::invalid_argument unless the name is valid in a subject.
   explicit Names(const std::string& cluster);
 
   [[nodiscard]] const std::string& cluster() const { return cluster_; }

@@ -14,7 +14,7 @@ inline constexpr std::uint64_t kDefaultBacklog = 256'000'000;
 
 struct BrokerOptions {
   std::vector<std::string> urls;  ///< Empty for no cluster.
-  // Files; each may be empty.
+  // Paths of files; each may be empty.
   std::string credentials;
   std::string authority;
   std::string certificate;
@@ -23,7 +23,7 @@ struct BrokerOptions {
 
 struct ClusterOptions {
   BrokerOptions broker;
-  std::string name;  ///< Empty for the model's.
+  std::string name;  ///< Must be filled in before a cluster is opened.
   // The first worker fixes these; what is given later must agree.
   std::optional<std::uint32_t> partitions;
   std::optional<std::uint32_t> replicas;

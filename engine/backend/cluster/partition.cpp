@@ -12,9 +12,10 @@ namespace tauline::cluster {
 namespace {
 
 constexpr std::size_t kMostQueuedBytes = 8 * formats::kReadBytes;
-constexpr std::size_t kBytesForEachFrame = 1024;
-constexpr std::chrono::seconds kBetweenCheckpoints(5);
-constexpr int kWorkPerCheckpoint = 10;  // In time, unless the backlog calls for one sooner.
+constexpr std::size_t kFrameOverheadBytes = 1024;
+constexpr std::chrono::seconds kCheckpointInterval(5);
+// The pause after a checkpoint is at least this many times its duration, unless the backlog fills.
+constexpr int kCheckpointCostRatio = 10;
 constexpr std::chrono::seconds kStaleAfter(5);
 constexpr std::chrono::seconds kLeavingTimeout(3);
 
@@ -37,15 +38,15 @@ std::shared_ptr<backend::LocalBackend> Partition::backend() const {
   return backend_;
 }
 
-v1::PartitionReport Partition::report() const {
+std::optional<v1::PartitionReport> Partition::report() const {
   v1::PartitionReport report;
   report.set_epoch(epoch_);
   v1::Partition& status = *report.mutable_status();
   status.set_number(number_);
   status.set_worker(worker_);
   const std::scoped_lock lock(mutex_);
-  report.set_stream_created(progress_.stream_created());
-  status.set_stale(heard_ < SteadyClock::now() - kStaleAfter);
+  if (!last_contact_) return std::nullopt;
+  status.set_stale(*last_contact_ < SteadyClock::now() - kStaleAfter);
   status.set_sequence(progress_.sequence());
   status.set_pending_messages(pending_);
   status.set_lost_messages(progress_.lost_messages());
@@ -68,14 +69,14 @@ void Partition::run(const std::stop_token& stop) {
     failed_(std::current_exception());
   }
   if (abandoned_) log_line("partition {} was taken by another worker", number_);
-  // The backend's callbacks use this.
+  // The backend's callbacks refer to this object.
   std::unique_lock lock(mutex_);
   drained_.wait(lock, [this] { return queued_bytes_ == 0; });
   ended_ = true;
 }
 
 void Partition::start() {
-  if (!broker_) broker_.emplace(cluster_->options);
+  if (!broker_) broker_ = cluster_->broker->new_connection();
   const std::string state = lease_.read_checkpoint(*broker_);
   std::optional<storage::StoredState> stored;
   if (!state.empty())
@@ -88,9 +89,21 @@ void Partition::start() {
   }
   std::shared_ptr<backend::LocalBackend> backend =
       backend::make_local_backend(options_, failed_, std::move(stored));
-  reader_.emplace(*cluster_, *broker_, number_, lease_.record().progress(),
-                  [this](std::uint64_t first, std::uint64_t last) { note_loss(first, last); });
-  save_after_ = SteadyClock::now() + kBetweenCheckpoints;
+  const std::string stream = cluster_->names.records_stream(number_);
+  const auto removed = [this, stream](std::uint64_t first, std::uint64_t last) {
+    note_loss(
+        last - first + 1,
+        fmt::format("messages {} to {} were removed from the stream {} before they were applied",
+                    first, last, stream));
+  };
+  const auto replaced = [this, stream] {
+    note_loss(1, fmt::format("the stream {} was deleted or rolled back, with any messages that had "
+                             "not been applied",
+                             stream));
+  };
+  reader_.emplace(*cluster_, broker_, number_, lease_.record(),
+                  StreamReader::LossHandlers{removed, replaced});
+  checkpoint_due_ = SteadyClock::now() + kCheckpointInterval;
   const std::scoped_lock lock(mutex_);
   backend_ = std::move(backend);
 }
@@ -99,24 +112,23 @@ void Partition::step() {
   if (const std::optional<Message> message = reader_->next()) submit(*message);
   {
     std::unique_lock lock(mutex_);
-    unsaved_ = unsaved_ || progress_.sequence() != reader_->sequence() ||
-               progress_.stream_created() != reader_->stream_created();
-    progress_.set_stream_created(reader_->stream_created());
-    progress_.set_sequence(reader_->sequence());
+    const std::uint64_t before = progress_.sequence();
+    reader_->store_in(progress_);
+    unsaved_ = unsaved_ || progress_.sequence() != before;
     pending_ = reader_->pending();
-    heard_ = reader_->heard();
+    last_contact_ = reader_->last_contact();
     drained_.wait(lock,
                   [this] { return queued_bytes_ <= kMostQueuedBytes || backend_->wants_more(); });
   }
   if (unsaved_ &&
-      (unsaved_bytes_ > cluster_->config.backlog() / 4 || SteadyClock::now() > save_after_))
+      (unsaved_bytes_ > cluster_->config.backlog() / 4 || SteadyClock::now() > checkpoint_due_))
     checkpoint();
 }
 
 void Partition::submit(const Message& message) {
-  const Message::Place place = message.place.value_or(Message::Place{});
+  const Message::Metadata metadata = message.metadata.value_or(Message::Metadata{});
   const auto feed = std::make_shared<backend::Feed>(
-      backend::Feed{fmt::format("partition {}, message {}", number_, place.sequence)});
+      backend::Feed{fmt::format("partition {}, message {}", number_, metadata.sequence)});
   unsaved_bytes_ += message.data.size();
   const v1::Welcome& welcome = backend_->welcome();
   std::vector<v1::Frame> frames;
@@ -129,8 +141,8 @@ void Partition::submit(const Message& message) {
   const auto counted = std::make_shared<bool>();
   for (v1::Frame& frame : frames) {
     if (frame.has_text() && !frame.text().has_default_time() && frame.producer().empty())
-      frame.mutable_text()->set_default_time(place.time);
-    const std::size_t bytes = frame.ByteSizeLong() + kBytesForEachFrame;
+      frame.mutable_text()->set_default_time(metadata.time);
+    const std::size_t bytes = frame.ByteSizeLong() + kFrameOverheadBytes;
     const auto answered = [this, bytes, feed, counted](const v1::Reply& reply) {
       if (!reply.error().empty() && !std::exchange(*counted, true))
         note_unreadable(feed->name, reply.error());
@@ -143,7 +155,7 @@ void Partition::submit(const Message& message) {
       queued_bytes_ += bytes;
     }
     // The broker's clock gives every worker the same time for a record.
-    backend_->submit({feed, std::move(frame), [] {}, answered, place.time});
+    backend_->submit({feed, std::move(frame), [] {}, answered, metadata.time});
   }
 }
 
@@ -151,41 +163,37 @@ void Partition::note_unreadable(const std::string& name, const std::string& why)
   const std::scoped_lock lock(mutex_);
   progress_.set_unreadable_messages(progress_.unreadable_messages() + 1);
   if (std::has_single_bit(progress_.unreadable_messages())) {
-    log_line("{}: passed over, as have been {} in all: {}", name, progress_.unreadable_messages(),
+    log_line("{}: passed over as unreadable ({} so far): {}", name, progress_.unreadable_messages(),
              why);
   }
 }
 
-void Partition::note_loss(std::uint64_t first, std::uint64_t last) {
-  // To a worker that was paused, the next one's purges check_stream the same.
+void Partition::note_loss(std::uint64_t messages, const std::string& what) {
+  // Throws Fenced if this worker was paused, and the gap is only the next holder's purge.
   lease_.update([](v1::Lease&) {});
-  const std::string stream = cluster_->names.records_stream(number_);
-  if (first == 0) {
-    log_line("RECORDS LOST: the stream {} was deleted, with any messages that had not been applied",
-             stream);
-  } else {
-    log_line(
-        "RECORDS LOST: messages {} to {} were removed from the stream {} before they were applied",
-        first, last, stream);
-  }
+  log_line("RECORDS LOST: {}", what);
+  unsaved_ = true;
   const std::scoped_lock lock(mutex_);
-  progress_.set_lost_messages(progress_.lost_messages() + last - first + 1);
+  progress_.set_lost_messages(progress_.lost_messages() + messages);
 }
 
 void Partition::checkpoint() {
   const auto start = SteadyClock::now();
-  std::optional<storage::StoredState> held = backend_->copy_state().get();
-  if (!held) throw std::runtime_error("the engine has failed");
-  const std::string state = storage::state_to_bytes(held->engine, std::move(held->header));
-  held.reset();
+  std::optional<storage::StoredState> copy = backend_->copy_state().get();
+  if (!copy) throw std::runtime_error("the engine has failed");
+  const std::string state = storage::state_to_bytes(copy->engine, std::move(copy->header));
+  copy.reset();
   std::unique_lock lock(mutex_);
+  reader_->store_in(progress_);
   const v1::Progress progress = progress_;
   lock.unlock();
   lease_.write_checkpoint(*broker_, state, progress);
   unsaved_ = false;
   unsaved_bytes_ = 0;
   const auto end = SteadyClock::now();
-  save_after_ = end + std::max<Duration>(kBetweenCheckpoints, kWorkPerCheckpoint * (end - start));
+  checkpoint_due_ =
+      end + std::max<Duration>(kCheckpointInterval, kCheckpointCostRatio * (end - start));
+  reader_->purge_read_messages();
 }
 
 }  // namespace tauline::cluster

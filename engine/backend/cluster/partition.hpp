@@ -19,7 +19,7 @@ using backend::FailureHandler;
 /// backend and writes checkpoints. Any thread may call it.
 class Partition {
  public:
-  /// `failed` gets whatever makes it impossible to go on.
+  /// `failed` gets any error that it cannot recover from.
   Partition(const Cluster& cluster, backend::BackendOptions options, Lease lease,
             FailureHandler failed);
 
@@ -27,8 +27,9 @@ class Partition {
   [[nodiscard]] std::uint64_t epoch() const { return epoch_; }
   /// Null while the checkpoint is being loaded.
   [[nodiscard]] std::shared_ptr<backend::LocalBackend> backend() const;
-  /// Without content. The backend has at least the messages that it counts.
-  [[nodiscard]] v1::PartitionReport report() const;
+  /// Without content, and empty until the stream has answered. The backend has been given at least
+  /// the messages that it counts.
+  [[nodiscard]] std::optional<v1::PartitionReport> report() const;
 
   /// Starts to write a last checkpoint and give the lease up.
   void leave() { thread_.request_stop(); }
@@ -46,7 +47,7 @@ class Partition {
   void step();
   void submit(const Message& message);
   void note_unreadable(const std::string& name, const std::string& why);
-  void note_loss(std::uint64_t first, std::uint64_t last);
+  void note_loss(std::uint64_t messages, const std::string& what);
   void checkpoint();
 
   const Cluster* cluster_;
@@ -58,19 +59,19 @@ class Partition {
   std::atomic<bool> abandoned_ = false;
   std::atomic<bool> ended_ = false;
 
-  // The thread's own.
+  // Used only by the thread.
   Lease lease_;
-  std::optional<Broker> broker_;  // A connection for its bulk, which would hold up the leases.
+  std::shared_ptr<Broker> broker_;  // A separate connection, so that records delay no heartbeat.
   std::optional<StreamReader> reader_;
   std::uint64_t unsaved_bytes_ = 0;
   bool unsaved_ = false;
-  SteadyClock::time_point save_after_;
+  SteadyClock::time_point checkpoint_due_;
 
   mutable std::mutex mutex_;
   std::condition_variable drained_;
   v1::Progress progress_;
   std::uint64_t pending_ = 0;
-  SteadyClock::time_point heard_;
+  std::optional<SteadyClock::time_point> last_contact_;
   std::size_t queued_bytes_ = 0;
   std::shared_ptr<backend::LocalBackend> backend_;
 

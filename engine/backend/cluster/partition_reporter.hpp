@@ -15,9 +15,9 @@ class PartitionReporter {
                     const FailureHandler& failed);
 
  private:
-  /// Returns the time to wait until the next.
+  /// Returns the time to wait until the next round.
   Duration publish_reports();
-  void fill(backend::LocalBackend& backend, v1::PartitionReport& report) const;
+  void add_content(backend::LocalBackend& backend, v1::PartitionReport& report) const;
   void answer(const v1::Query& query, const std::string& reply);
 
   const Cluster* cluster_;
@@ -25,7 +25,7 @@ class PartitionReporter {
   Duration interval_;
   Duration last_round_{};
   std::mutex mutex_;
-  std::map<std::uint32_t, std::uint64_t> sent_;  // Each partition's last content.
+  std::map<std::uint32_t, std::uint64_t> sent_versions_;  // By partition.
   std::jthread reporting_;
   std::jthread answering_;
 };

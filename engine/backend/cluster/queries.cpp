@@ -12,7 +12,7 @@
 namespace tauline::cluster {
 namespace {
 
-constexpr milliseconds kTimeout(3000);  // Since the last answer.
+constexpr milliseconds kQueryTimeout(3000);  // Since the last result.
 
 using QueryResults = std::map<std::uint32_t, v1::QueryResult>;
 
@@ -21,30 +21,30 @@ QueryResults ask(const Cluster& cluster, const v1::Snapshot& totals, v1::Query q
   for (const v1::Partition& partition : totals.partitions()) {
     if (!partition.stale() && wanted(partition.number())) query.add_partitions(partition.number());
   }
-  QueryResults answers;
-  if (query.partitions().empty()) return answers;
+  QueryResults results;
+  if (query.partitions().empty()) return results;
   try {
     const std::string inbox = "_INBOX." + unique_name();
-    ChunkedSubscription subscription(cluster.broker, inbox);
-    publish_chunked(cluster.broker, cluster.names.queries(), query, inbox);
-    auto deadline = SteadyClock::now() + kTimeout;
-    while (std::ssize(answers) < query.partitions_size() && SteadyClock::now() < deadline) {
-      v1::QueryResult answer;
-      if (!subscription.receive(answer, kRetryPause)) continue;
-      deadline = SteadyClock::now() + kTimeout;
-      const std::uint32_t number = answer.partition();
-      answers[number] = std::move(answer);
+    ChunkedSubscription subscription(*cluster.broker, inbox);
+    publish_chunked(*cluster.broker, cluster.names.queries(), query, inbox);
+    auto deadline = SteadyClock::now() + kQueryTimeout;
+    while (std::ssize(results) < query.partitions_size() && SteadyClock::now() < deadline) {
+      v1::QueryResult result;
+      if (!subscription.receive(result, kRetryPause)) continue;
+      deadline = SteadyClock::now() + kQueryTimeout;
+      const std::uint32_t number = result.partition();
+      results[number] = std::move(result);
     }
   } catch (const BrokerError& error) {
     log_outage(error);
   }
-  return answers;
+  return results;
 }
 
-void combine_entries(const QueryResults& answers, v1::Dashboard& whole) {
+void combine_entries(const QueryResults& results, v1::Dashboard& whole) {
   std::vector<const v1::DashboardEntry*> entries;
-  for (const v1::QueryResult& answer : std::views::values(answers)) {
-    for (const v1::DashboardEntry& entry : answer.dashboard().entries()) entries.push_back(&entry);
+  for (const v1::QueryResult& result : std::views::values(results)) {
+    for (const v1::DashboardEntry& entry : result.dashboard().entries()) entries.push_back(&entry);
   }
   std::ranges::sort(entries, {}, [](const v1::DashboardEntry* entry) {
     return std::pair(-entry->abnormality(), std::string_view(entry->label()));
@@ -56,10 +56,10 @@ void combine_entries(const QueryResults& answers, v1::Dashboard& whole) {
   }
 }
 
-void combine_ingest(const QueryResults& answers, v1::Dashboard& whole) {
+void combine_ingest(const QueryResults& results, v1::Dashboard& whole) {
   std::map<double, v1::IngestSecond> seconds;
-  for (const v1::QueryResult& answer : std::views::values(answers)) {
-    for (const v1::IngestSecond& own : answer.dashboard().ingest()) {
+  for (const v1::QueryResult& result : std::views::values(results)) {
+    for (const v1::IngestSecond& own : result.dashboard().ingest()) {
       v1::IngestSecond& sum = seconds[own.time()];
       sum.set_time(own.time());
       sum.set_accepted(sum.accepted() + own.accepted());
@@ -69,9 +69,9 @@ void combine_ingest(const QueryResults& answers, v1::Dashboard& whole) {
   for (const v1::IngestSecond& second : std::views::values(seconds)) *whole.add_ingest() = second;
 }
 
-const v1::DashboardDetail* detail_of(const QueryResults& answers, const std::string& id) {
-  for (const v1::QueryResult& answer : std::views::values(answers)) {
-    const auto& details = answer.dashboard().details();
+const v1::DashboardDetail* detail_of(const QueryResults& results, const std::string& id) {
+  for (const v1::QueryResult& result : std::views::values(results)) {
+    const auto& details = result.dashboard().details();
     const auto found = std::ranges::find(details, id, &v1::DashboardDetail::id);
     if (found != details.end()) return &*found;
   }
@@ -82,28 +82,28 @@ const v1::DashboardDetail* detail_of(const QueryResults& answers, const std::str
 
 v1::Predictions predict(const Cluster& cluster, const ClusterView& view, const v1::Frame& frame,
                         const Batch& questions) {
-  // This finds the keys, and what is wrong with any query. In a spread cluster it is the answer.
+  // This finds each question's key or its error. In a spread cluster it is the whole answer.
   const Engine own = view.merged();
   v1::Predictions all = own.predict(questions);
   if (cluster.config.spread()) return all;
-  std::map<std::uint32_t, std::vector<int>> places;
+  std::map<std::uint32_t, std::vector<int>> indices;
   for (int i = 0; i < all.predictions_size(); ++i) {
     const v1::Prediction& prediction = all.predictions(i);
     if (prediction.code() != v1::Prediction::UNKNOWN_KEY) continue;
     std::vector<std::string> key;
     for (const std::string& column : own.model().by) key.push_back(prediction.key().at(column));
-    places[partition_of(absl::StrJoin(key, std::string(1, kKeySeparator)),
-                        cluster.config.partitions())]
+    indices[partition_of(absl::StrJoin(key, std::string(1, kKeySeparator)),
+                         cluster.config.partitions())]
         .push_back(i);
   }
   v1::Query query;
   *query.mutable_predictions() = frame;
-  QueryResults answers =
+  QueryResults results =
       ask(cluster, view.totals(), std::move(query),
-          [&places](std::uint32_t partition) { return places.contains(partition); });
-  for (const auto& [partition, own_places] : places) {
-    const v1::Predictions& found = answers[partition].predictions();
-    for (const int i : own_places) {
+          [&indices](std::uint32_t partition) { return indices.contains(partition); });
+  for (const auto& [partition, own_indices] : indices) {
+    const v1::Predictions& found = results[partition].predictions();
+    for (const int i : own_indices) {
       if (i < found.predictions_size()) {
         *all.mutable_predictions(i) = found.predictions(i);
       } else {
@@ -122,13 +122,13 @@ v1::Dashboard dashboard(const Cluster& cluster, const ClusterView& view,
   query.mutable_dashboard()->set_search(wanted.search);
   query.mutable_dashboard()->set_chosen(wanted.chosen);
   const v1::Snapshot totals = view.totals();
-  const QueryResults answers =
+  const QueryResults results =
       ask(cluster, totals, std::move(query), [](std::uint32_t) { return true; });
   v1::Dashboard listed;
-  combine_entries(answers, listed);
-  const v1::DashboardDetail* detail = detail_of(answers, wanted.chosen);
+  combine_entries(results, listed);
+  const v1::DashboardDetail* detail = detail_of(results, wanted.chosen);
   if (detail == nullptr && !listed.entries().empty())
-    detail = detail_of(answers, listed.entries(0).id());
+    detail = detail_of(results, listed.entries(0).id());
 
   v1::Dashboard whole =
       report::DashboardView(view.merged(),
@@ -136,17 +136,17 @@ v1::Dashboard dashboard(const Cluster& cluster, const ClusterView& view,
           .finish();
   *whole.mutable_totals() = totals;
   if (!listed.entries().empty()) whole.mutable_entries()->Swap(listed.mutable_entries());
-  combine_ingest(answers, whole);
+  combine_ingest(results, whole);
   if (cluster.config.spread()) {
-    // The estimates are of all partitions, and the records of one.
+    // The estimates cover all partitions, but the recent records come from one.
     if (detail != nullptr && !whole.details().empty() &&
         whole.details(0).series().terms_size() == detail->series().terms_size()) {
       *whole.mutable_details(0)->mutable_observations() = detail->observations();
     }
     return whole;
   }
-  for (const v1::QueryResult& answer : std::views::values(answers))
-    whole.set_matches(whole.matches() + answer.dashboard().matches());
+  for (const v1::QueryResult& result : std::views::values(results))
+    whole.set_matches(whole.matches() + result.dashboard().matches());
   if (detail != nullptr) *whole.add_details() = *detail;
   return whole;
 }

@@ -4,8 +4,8 @@
 #include "report/dashboard.hpp"
 #include "tauline/v1/prediction.pb.h"
 
-// What only the partitions' workers can answer. Each call asks those that are not stale, waits for
-// a bounded time, and makes the best of what has come.
+// Queries that need the partitions' own state. Each call asks the workers of the partitions that
+// are not stale, waits for a bounded time, and combines the results that have come.
 namespace tauline::cluster {
 
 /// `questions` is the frame, decoded.

@@ -14,17 +14,18 @@ namespace tauline::cluster {
 
 inline constexpr milliseconds kRetryPause(200);
 
-/// Tells the user, but only now and then: an outage troubles every thread, many times a second.
+/// Logs at a limited rate, as in an outage every thread fails many times a second.
 inline void log_outage(const BrokerError& error) {
-  constexpr std::chrono::seconds kQuiet(10);
+  constexpr std::chrono::seconds kLogInterval(10);
   static std::atomic<SteadyClock::time_point> next;
   auto due = next.load();
-  if (SteadyClock::now() >= due && next.compare_exchange_strong(due, SteadyClock::now() + kQuiet)) {
+  if (SteadyClock::now() >= due &&
+      next.compare_exchange_strong(due, SteadyClock::now() + kLogInterval)) {
     log_line("{}; trying again", error.what());
   }
 }
 
-/// Returns false if it was cut short.
+/// Sleeps. Returns false if stopped.
 inline bool pause(const std::stop_token& stop, std::chrono::nanoseconds time) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
@@ -51,7 +52,7 @@ auto retry_for(std::chrono::nanoseconds timeout, const auto& work,
   }
 }
 
-/// Calls `step` again and again until stopped, whatever the broker does.
+/// Repeats `step` until stopped, pausing after each BrokerError.
 void repeat_until_stopped(const std::stop_token& stop, const auto& step) {
   while (!stop.stop_requested()) {
     try {
@@ -63,7 +64,7 @@ void repeat_until_stopped(const std::stop_token& stop, const auto& step) {
   }
 }
 
-/// A thread that keeps doing `step`, and texts anything else that is thrown to `failed`.
+/// A thread that repeats `step`. Any exception but a BrokerError ends it, and goes to `failed`.
 inline std::jthread retrying_thread(std::function<void(std::exception_ptr)> failed,
                                     std::function<void(const std::stop_token&)> step) {
   return std::jthread(

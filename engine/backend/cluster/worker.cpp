@@ -49,13 +49,13 @@ class Worker : public backend::Backend {
 
   void predict(const v1::Frame& questions, PredictionHandler handler) override {
     auto batch = std::make_shared<Batch>(formats::decode(questions, prediction_inputs()));
-    answer(asking_, std::move(handler), [this, &questions, batch] {
+    answer(querying_, std::move(handler), [this, &questions, batch] {
       return cluster::predict(cluster_, view_, questions, *batch);
     });
   }
 
   void dashboard(report::DashboardQuery query, DashboardHandler handler) override {
-    answer(asking_, std::move(handler),
+    answer(querying_, std::move(handler),
            [this, query = std::move(query)] { return cluster::dashboard(cluster_, view_, query); });
   }
 
@@ -64,7 +64,7 @@ class Worker : public backend::Backend {
   void close() override {
     forwarding_.join();
     reporting_.join();
-    asking_.join();
+    querying_.join();
     reporter_.reset();
     leases_.reset();
     failure_.rethrow();
@@ -86,7 +86,13 @@ class Worker : public backend::Backend {
     try {
       if (submission.feed->broken) throw InputError("an earlier frame failed");
       if (!producer_) producer_.emplace(cluster_, kForwardingTimeout, stopping_.get_token());
-      const Outcome outcome = producer_->send(submission.frame);
+      const v1::Frame& frame = submission.frame;
+      if (frame.has_position() && frame.records_case() == v1::Frame::RECORDS_NOT_SET) {
+        if (auto position = producer_->position_of(frame.position().file()))
+          *reply.mutable_position() = *std::move(position);
+        return reply;
+      }
+      const Outcome outcome = producer_->send(frame);
       producer_->flush();
       for (const Rejection& rejection : outcome.rejections)
         rejections_.report(submission.feed->name, rejection);
@@ -107,13 +113,13 @@ class Worker : public backend::Backend {
   std::optional<LeaseManager> leases_;
   std::optional<PartitionReporter> reporter_;
   std::stop_source stopping_;
-  // The forwarding thread's.
+  // Used only by the forwarding thread.
   std::optional<Producer> producer_;
   report::RejectionLog rejections_;
 
   asio::thread_pool forwarding_{1};
   asio::thread_pool reporting_{1};
-  asio::thread_pool asking_{4};
+  asio::thread_pool querying_{4};
 };
 
 }  // namespace
@@ -122,6 +128,11 @@ std::unique_ptr<backend::Backend> make_worker(const ClusterOptions& cluster,
                                               backend::BackendOptions options, Duration interval,
                                               backend::FailureHandler failed) {
   Cluster joined = Cluster::join(cluster, options.model, options.dialect);
+  return make_worker(std::move(joined), std::move(options), interval, std::move(failed));
+}
+
+std::unique_ptr<backend::Backend> make_worker(Cluster joined, backend::BackendOptions options,
+                                              Duration interval, backend::FailureHandler failed) {
   options.model = joined.model();
   const v1::Dialect own = std::exchange(options.dialect, joined.config.dialect());
   options.dialect.MergeFrom(own);

@@ -1,8 +1,9 @@
-// The connection, and messages that are not stored.
+// NatsBroker: the connection, and messages that are not stored.
 #include <absl/strings/str_replace.h>
 #include <fcntl.h>
 
-#include "backend/cluster/nats.hpp"
+#include "backend/cluster/nats_broker.hpp"
+#include "backend/cluster/tls_server_name.hpp"
 #include "util/file.hpp"
 #include "util/log.hpp"
 #include "util/text.hpp"
@@ -10,17 +11,18 @@
 namespace tauline::cluster {
 namespace {
 
-constexpr std::size_t kRoomForHeaders = 1024;
+constexpr milliseconds kRequestTimeout(2000);
+constexpr std::size_t kHeaderBytes = 1024;
 constexpr std::size_t kLongestCredentials = 16U << 10U;
 
-/// The library's last words on this thread, without the place in its source.
+/// The library's last error message on this thread, without its source location.
 std::string last_error(natsStatus status) {
   natsStatus last = NATS_OK;
-  const char* const text = nats_GetLastError(&last);
-  std::string_view words = text != nullptr && last == status ? text : "";
-  if (const std::size_t end = words.find("): "); words.starts_with('(') && end != words.npos)
-    words.remove_prefix(end + 3);
-  return printable(words.empty() ? natsStatus_GetText(status) : words);
+  const char* const message = nats_GetLastError(&last);
+  std::string_view text = message != nullptr && last == status ? message : "";
+  if (const std::size_t end = text.find("): "); text.starts_with('(') && end != text.npos)
+    text.remove_prefix(end + 3);
+  return printable(text.empty() ? natsStatus_GetText(status) : text);
 }
 
 std::string without_secrets(std::string text, const BrokerOptions& options) {
@@ -77,48 +79,62 @@ void on_error(natsConnection* connection, natsSubscription* /*subscription*/, na
            printable(text != nullptr && *text != 0 ? text : natsStatus_GetText(status)));
 }
 
+class NatsSubscription : public Subscription {
+ public:
+  NatsSubscription(natsConnection* connection, const std::string& subject) {
+    check_nats(natsConnection_SubscribeSync(subscription_.out(), connection, subject.c_str()),
+               "subscribe to " + subject);
+    natsSubscription_SetPendingLimits(subscription_.get(), -1, 1 << 30);
+  }
+
+  std::optional<Message> next(milliseconds timeout) override {
+    const auto message = std::make_shared<NatsMessage>();
+    const natsStatus status =
+        natsSubscription_NextMsg(message->out(), subscription_.get(), timeout.count());
+    if (status == NATS_TIMEOUT) return std::nullopt;
+    check_nats(status, "receive");
+    return to_message(message);
+  }
+
+ private:
+  NatsHandle<natsSubscription, natsSubscription_Destroy> subscription_;
+};
+
 }  // namespace
 
-void check(natsStatus status, std::string_view action, jsErrCode code) {
+void check_nats(natsStatus status, std::string_view action, jsErrCode code) {
   if (status == NATS_OK) return;
-  std::string words = last_error(status);
+  std::string text = last_error(status);
   BrokerError::Cause cause = BrokerError::Cause::kOther;
   if (code == JSStreamReplicasNotSupportedErr) cause = BrokerError::Cause::kNotClustered;
-  if (code == JSStreamStoreFailedErr && words.find("maximum bytes") != words.npos)
+  // One code stands for every failure to store; only the text tells a full stream from a bad disk.
+  if (code == JSStreamStoreFailedErr && text.find("maximum bytes") != text.npos)
     cause = BrokerError::Cause::kFull;
-  if (code == JSClusterNotAvailErr) words = "JetStream has no leader yet";
-  if (status == NATS_NO_RESPONDERS) words = "JetStream is off, or has no leader for it";
-  throw BrokerError(fmt::format("NATS: cannot {}: {}", action, words), cause);
+  if (code == JSClusterNotAvailErr) text = "JetStream has no leader yet";
+  if (status == NATS_NO_RESPONDERS) text = "JetStream is off, or has no leader for it";
+  throw BrokerError(fmt::format("NATS: cannot {}: {}", action, text), cause);
 }
 
-Message message_of(const std::shared_ptr<OwnedMessage>& message) {
+Message to_message(const std::shared_ptr<NatsMessage>& message) {
   const char* const reply = natsMsg_GetReply(message->get());
   Message found{message,
                 {natsMsg_GetData(message->get()),
                  static_cast<std::size_t>(natsMsg_GetDataLength(message->get()))},
                 reply == nullptr ? "" : reply,
                 {}};
-  Owned<jsMsgMetaData, jsMsgMetaData_Destroy> about;
+  NatsHandle<jsMsgMetaData, jsMsgMetaData_Destroy> metadata;
   if (found.reply.starts_with("$JS.ACK.") &&
-      natsMsg_GetMetaData(about.out(), message->get()) == NATS_OK) {
-    found.place = {about->Sequence.Stream, about->Sequence.Consumer, about->NumPending,
-                   about->Timestamp};
+      natsMsg_GetMetaData(metadata.out(), message->get()) == NATS_OK) {
+    found.metadata = {metadata->Sequence.Stream, metadata->Sequence.Consumer, metadata->NumPending,
+                      metadata->Timestamp};
   }
   return found;
 }
 
-std::optional<Message> Subscription::next(milliseconds timeout) const {
-  const auto message = std::make_shared<OwnedMessage>();
-  const natsStatus status = natsSubscription_NextMsg(
-      message->out(), static_cast<natsSubscription*>(handle_.get()), timeout.count());
-  if (status == NATS_TIMEOUT) return std::nullopt;
-  check(status, "receive");
-  return message_of(message);
-}
-
-Broker::Broker(const BrokerOptions& options) : handles_(std::make_shared<Handles>()) {
-  Owned<natsOptions, natsOptions_Destroy> settings;
-  check(natsOptions_Create(settings.out()), "start");
+NatsBroker::NatsBroker(const BrokerOptions& options) : options_(options) {
+  send_tls_server_names();
+  NatsHandle<natsOptions, natsOptions_Destroy> settings;
+  check_nats(natsOptions_Create(settings.out()), "start");
   std::vector<const char*> urls(options.urls.size());
   std::ranges::transform(options.urls, urls.begin(), &std::string::c_str);
   require(natsOptions_SetServers(settings.get(), urls.data(), static_cast<int>(urls.size())),
@@ -133,7 +149,7 @@ Broker::Broker(const BrokerOptions& options) : handles_(std::make_shared<Handles
   natsOptions_SetSendAsap(settings.get(), true);
   natsOptions_SetErrorHandler(settings.get(), on_error, nullptr);
 
-  if (const natsStatus status = natsConnection_Connect(handles_->connection.out(), settings.get());
+  if (const natsStatus status = natsConnection_Connect(connection_.out(), settings.get());
       status != NATS_OK) {
     const std::string text =
         without_secrets(fmt::format("NATS: cannot connect to {}: {}", fmt::join(options.urls, ","),
@@ -148,43 +164,41 @@ Broker::Broker(const BrokerOptions& options) : handles_(std::make_shared<Handles
   jsOptions jet_stream;
   jsOptions_Init(&jet_stream);
   jet_stream.Wait = kRequestTimeout.count();
-  check(
-      natsConnection_JetStream(handles_->jet_stream.out(), handles_->connection.get(), &jet_stream),
-      "use JetStream");
+  check_nats(natsConnection_JetStream(jet_stream_.out(), connection_.get(), &jet_stream),
+             "use JetStream");
 }
 
-std::size_t Broker::most_bytes() const {
-  return std::max(
-             static_cast<std::size_t>(natsConnection_GetMaxPayload(handles_->connection.get())),
-             2 * kRoomForHeaders) -
-         kRoomForHeaders;
+std::shared_ptr<Broker> NatsBroker::new_connection() {
+  return std::make_shared<NatsBroker>(options_);
 }
 
-void Broker::publish(const std::string& subject, std::string_view data,
-                     const std::string& reply) const {
-  natsConnection* const connection = handles_->connection.get();
-  // The library would keep it for later, when it is out of date.
+std::size_t NatsBroker::max_payload() const {
+  return std::max(static_cast<std::size_t>(natsConnection_GetMaxPayload(connection_.get())),
+                  2 * kHeaderBytes) -
+         kHeaderBytes;
+}
+
+void NatsBroker::publish(const std::string& subject, std::string_view data,
+                         const std::string& reply) {
+  natsConnection* const connection = connection_.get();
+  // The library would buffer the message, and send it when it is out of date.
   if (natsConnection_Status(connection) != NATS_CONN_STATUS_CONNECTED)
     throw BrokerError("NATS: the connection is lost");
   const void* const bytes = data.data();
   const int size = static_cast<int>(data.size());
-  check(reply.empty() ? natsConnection_Publish(connection, subject.c_str(), bytes, size)
-                      : natsConnection_PublishRequest(connection, subject.c_str(), reply.c_str(),
-                                                      bytes, size),
-        "publish to " + subject);
+  check_nats(reply.empty() ? natsConnection_Publish(connection, subject.c_str(), bytes, size)
+                           : natsConnection_PublishRequest(connection, subject.c_str(),
+                                                           reply.c_str(), bytes, size),
+             "publish to " + subject);
 }
 
-void Broker::flush() const {
-  check(natsConnection_FlushTimeout(handles_->connection.get(), kRequestTimeout.count()),
-        "reach the server");
+void NatsBroker::flush() {
+  check_nats(natsConnection_FlushTimeout(connection_.get(), kRequestTimeout.count()),
+             "reach the server");
 }
 
-Subscription Broker::subscribe(const std::string& subject) const {
-  natsSubscription* made = nullptr;
-  check(natsConnection_SubscribeSync(&made, handles_->connection.get(), subject.c_str()),
-        "subscribe to " + subject);
-  natsSubscription_SetPendingLimits(made, -1, 1 << 30);
-  return Subscription(std::shared_ptr<natsSubscription>(made, natsSubscription_Destroy));
+std::unique_ptr<Subscription> NatsBroker::subscribe(const std::string& subject) {
+  return std::make_unique<NatsSubscription>(connection_.get(), subject);
 }
 
 }  // namespace tauline::cluster

@@ -58,6 +58,12 @@ class Brokers:
         process.kill()
         process.wait()
 
+    def restart(self, node: int) -> None:
+        """Stop the node cleanly, and start it again."""
+        self.processes[node].send_signal(signal.SIGINT)
+        self.processes[node].wait()
+        self.start(node)
+
     @contextlib.contextmanager
     def running(self) -> Iterator["Brokers"]:
         try:
@@ -81,8 +87,15 @@ class Brokers:
             line = next(line for line in stream if line.startswith(b"MSG "))
             return json.loads(stream.read(int(line.split()[-1])))
 
+    def api(self, call: str, /, **fields: object) -> Any:
+        """Call JetStream's API, as in `api("STREAM.PURGE.name", seq=3)`; raise if it refuses."""
+        answer = self.request(f"$JS.API.{call}", json.dumps(fields).encode() if fields else b"")
+        if "error" in answer:
+            raise RuntimeError(f"{call}: {answer['error']}")
+        return answer
+
     def leader_of(self, stream: str) -> int:
-        return int(self.request(f"$JS.API.STREAM.INFO.{stream}")["cluster"]["leader"][1:])
+        return int(self.api(f"STREAM.INFO.{stream}")["cluster"]["leader"][1:])
 
 
 def main() -> None:

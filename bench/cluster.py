@@ -35,14 +35,14 @@ def wait_until(bench: Bench, server: Server, condition: Callable[[Any], bool]) -
 
 
 @contextlib.contextmanager
-def founded(bench: Bench, *settings: object) -> Iterator[tuple[str, str]]:
+def new_cluster(bench: Bench, *settings: object) -> Iterator[tuple[str, str]]:
     """Yield the --nats flag of a cluster that has no worker running."""
     with tempfile.TemporaryDirectory(dir=bench.scratch) as folder, Brokers(
         Path(folder)
     ).running() as brokers:
-        with serving(*FLAGS, "--nats", brokers.urls, *settings) as founder:
-            founder.process.terminate()
-            founder.process.wait()
+        with serving(*FLAGS, "--nats", brokers.urls, *settings) as first:
+            first.process.terminate()
+            first.process.wait()
         yield "--nats", brokers.urls
 
 
@@ -55,7 +55,7 @@ def run(bench: Bench) -> None:
             return server.send(*files)
 
     def from_backlog(*settings: object) -> tuple[float, float]:
-        with founded(bench, *settings) as nats:
+        with new_cluster(bench, *settings) as nats:
             stored = command(TAULINE, "send", *files, *nats)()
             with serving(*FLAGS, *nats) as worker:
                 return stored, seconds(lambda: wait_until(bench, worker, has_all))
@@ -69,19 +69,25 @@ def run(bench: Bench) -> None:
     row("… from one partition", from_backlog("--partitions", 1, "--backlog", "4GB")[1], *tcp)
     row("`send --nats` of them, to three replicas", stored, *tcp)
 
-    with founded(bench) as nats, serving(*FLAGS, *nats) as heir, serving(*FLAGS, *nats) as doomed:
-        wait_until(bench, heir, lambda found: len({p.worker for p in found.partitions} - {""}) == 2)
+    with new_cluster(bench) as nats, serving(*FLAGS, *nats) as survivor, serving(
+        *FLAGS, *nats
+    ) as killed:
+        wait_until(
+            bench, survivor, lambda found: len({p.worker for p in found.partitions} - {""}) == 2
+        )
         start = time.perf_counter()
         command(TAULINE, "send", *files, *nats)()
-        wait_until(bench, heir, has_all)
+        wait_until(bench, survivor, has_all)
         row("`send`, brokers and two workers at once", time.perf_counter() - start, *tcp)
-        doomed.process.kill()
+        killed.process.kill()
 
         def taken_over(found: Any) -> bool:
-            own = all(f"-{heir.process.pid}-" in p.worker and not p.stale for p in found.partitions)
+            own = all(
+                f"-{survivor.process.pid}-" in p.worker and not p.stale for p in found.partitions
+            )
             return own and has_all(found)
 
         row(
             "From the kill of one to its partitions being fresh",
-            seconds(lambda: wait_until(bench, heir, taken_over)),
+            seconds(lambda: wait_until(bench, survivor, taken_over)),
         )

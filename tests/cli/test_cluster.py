@@ -5,6 +5,7 @@ import binascii
 import hashlib
 import json
 import random
+import shutil
 import subprocess
 import time
 import zlib
@@ -18,6 +19,7 @@ from harness import (
     certificate,
     connect,
     delimited,
+    read_delimited,
     run,
     series,
     simulated,
@@ -81,11 +83,12 @@ def test_any_worker_takes_records_and_shows_the_whole(brokers, worker, browser, 
     assert ask(viewer.http, "/v1/predict", questions)["predictions"] == list(
         map(json.loads, alone.splitlines())
     )
-    board = ask(viewer.http, "/v1/dashboard")
+    dashboard = ask(viewer.http, "/v1/dashboard")
     assert (
-        board["matches"] == "12" and sum(second["accepted"] for second in board["ingest"]) == 60_000
+        dashboard["matches"] == "12"
+        and sum(second["accepted"] for second in dashboard["ingest"]) == 60_000
     )
-    for entry in board["entries"]:
+    for entry in dashboard["entries"]:
         (detail,) = ask(viewer.http, f"/v1/dashboard?chosen={entry['id']}")["details"]
         assert (
             detail["series"] in expected and detail["series"]["key"]["endpoint"] == entry["label"]
@@ -152,6 +155,24 @@ def test_other_producers_follow_the_documented_subjects_and_hash(brokers, worker
     assert node.snapshot()["accepted"] == "6"
 
 
+def test_any_worker_tells_how_far_a_file_has_got(brokers, worker, schema):
+    def exchange(node, frame):
+        with connect(node.ingest) as connection:
+            connection.sendall(MAGIC + delimited(frame))
+            replies = connection.makefile("rb")
+            assert read_delimited(replies, schema.Reply).HasField("welcome")
+            return read_delimited(replies, schema.Reply)
+
+    first, second = worker("--y", "ms", "--by", "site", "--partitions", 2), worker()
+    position = schema.FilePosition(file=b"\xff *.>", generation=1, end=8, checksum=7)
+    query = schema.Frame(position=schema.FilePosition(file=position.file))
+    assert not exchange(second, query).HasField("position")
+    text = schema.Text(header=b"site,ms\n", data=b"a,1\nd,2\n")
+    assert exchange(first, schema.Frame(text=text, position=position)).accepted == 2
+    assert exchange(second, query).position == position
+    assert second.wait_until_accepted(2)["accepted"] == "2"
+
+
 def test_a_hot_key_is_spread_and_merged(brokers, worker, tmp_path):
     source = simulated(tmp_path / "in.csv", 200_000, keys=1)
     model = ("--y", "ms", "--x", "load")
@@ -174,12 +195,11 @@ def test_a_hot_key_is_spread_and_merged(brokers, worker, tmp_path):
 
 
 def test_windows_by_arrival_are_the_same_after_a_takeover(brokers, worker, tmp_path):
-    source = simulated(tmp_path / "in.csv", 1000)
     first = worker(
         *MODEL, "--window", "1h", "--every", "10s", "--partitions", 1, "--half-life", "2s"
     )
-    for _ in range(2):
-        run("send", source, "--nats", brokers.urls)
+    for seed in range(2):
+        run("send", simulated(tmp_path / f"{seed}.csv", 1000, seed=seed), "--nats", brokers.urls)
         time.sleep(0.5)
 
     def estimates(node):
@@ -213,7 +233,7 @@ def test_flags_that_disagree_with_the_cluster_are_refused(brokers, worker, tmp_p
     assert "max_payload" in run("send", source, *nats, status=1).stderr
 
 
-def test_senders_and_workers_wait_for_a_cluster_that_is_being_founded(brokers, worker, tmp_path):
+def test_senders_and_workers_wait_for_a_cluster_that_is_being_created(brokers, worker, tmp_path):
     source = simulated(tmp_path / "in.csv", 10)
     stream = {"name": "tauline-default-checkpoints", "subjects": ["tauline.default.checkpoints.*"]}
     begin = json.dumps(stream | {"num_replicas": 3, "allow_direct": True}).encode()
@@ -222,7 +242,7 @@ def test_senders_and_workers_wait_for_a_cluster_that_is_being_founded(brokers, w
     with ThreadPoolExecutor() as early:
         sender = early.submit(run, "send", source, "--nats", brokers.urls)
         follower = early.submit(worker)
-        time.sleep(6)  # Longer than they wait for a founder that has not begun.
+        time.sleep(6)  # Longer than they wait for a first worker that has not begun.
         worker(*MODEL, "--partitions", 2)
         sender.result()
         assert follower.result().wait_until_accepted(10)["accepted"] == "10"
@@ -255,7 +275,8 @@ def test_passwords_and_tls_guard_the_broker(serve, tmp_path):
 
 def test_a_busy_cluster_over_tls_equals_a_replay(serve, tmp_path):
     cert, key = certificate(tmp_path, "own")
-    files = [simulated(tmp_path / "in.csv", 50_000, keys=40)] * 20
+    source = simulated(tmp_path / "in.csv", 50_000, keys=40)
+    files = [shutil.copy(source, tmp_path / f"{copy}.csv") for copy in range(20)]
     with Brokers(tmp_path, 3, f'tls {{ cert_file: "{cert}", key_file: "{key}" }}').running() as tls:
         nats = ("--nats", tls.urls, "--nats-ca", cert)
         node = serve(*MODEL, *nats, "--partitions", 4, "--interval", "100ms")

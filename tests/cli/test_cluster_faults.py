@@ -74,10 +74,10 @@ def test_a_paused_worker_commits_nothing_once_it_is_fenced(brokers, worker, tmp_
     run("send", files[0], "--nats", brokers.urls)
     paused.wait_until_accepted(5000)
     paused.process.send_signal(signal.SIGSTOP)
-    heir = worker()
+    successor = worker()
     run("send", files[1], "--nats", brokers.urls)
-    heir.wait_until_accepted(10_000)
-    assert heir.stop() == 0  # Its checkpoint is now all that is left of the records.
+    successor.wait_until_accepted(10_000)
+    assert successor.stop() == 0  # Its checkpoint is now all that is left of the records.
     # On waking, the first thing that it tries is to commit what it had.
     paused.process.terminate()
     paused.process.send_signal(signal.SIGCONT)
@@ -120,7 +120,7 @@ def test_records_removed_before_they_were_applied_are_announced_for_good(brokers
     source = simulated(tmp_path / "in.csv", 100)
     assert worker(*MODEL, "--partitions", 1).stop() == 0
     for _ in range(5):
-        run("send", source, "--nats", brokers.urls)
+        run("send", "-", "--nats", brokers.urls, input=source.read_text())
     assert brokers.request("$JS.API.STREAM.PURGE.tauline-default-0", b'{"seq":3}')["purged"] == 2
     assert brokers.request("$JS.API.STREAM.MSG.DELETE.tauline-default-0", b'{"seq":4}')["success"]
     first = worker()
@@ -151,7 +151,7 @@ def test_a_state_of_many_chunks_outlives_every_worker(brokers, worker, tmp_path)
         run("send", source, "--nats", brokers.urls)
         final = node.wait_until_accepted(150_000 * count)
         assert node.stop() == 0
-        assert brokers.request("$JS.API.STREAM.INFO.tauline-default-0")["state"]["messages"] == 0
+        assert brokers.api("STREAM.INFO.tauline-default-0")["state"]["messages"] == 0
     assert final["series"] == series("replay", *files, *MODEL)
-    stored = brokers.request("$JS.API.STREAM.INFO.tauline-default-checkpoints")["state"]
+    stored = brokers.api("STREAM.INFO.tauline-default-checkpoints")["state"]
     assert stored["messages"] > 3 and stored["first_seq"] > 3

@@ -63,13 +63,13 @@ inline v1::Frame csv_frame(std::string_view data) {
   return frame;
 }
 
-/// Its checksum is made up from the end.
+/// Its checksum is just the end.
 inline v1::FilePosition position_at(std::uint64_t end, std::uint64_t generation = 1) {
   v1::FilePosition position;
   position.set_file("log");
   position.set_generation(generation);
   position.set_end(end);
-  position.set_checksum(end * 31);
+  position.set_checksum(end);
   return position;
 }
 

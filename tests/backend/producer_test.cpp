@@ -53,14 +53,13 @@ void expect_all_lines(const std::map<std::uint64_t, PlacedLine>& lines, const st
   }
 }
 
+/// "generation: stored up to / checksum of".
 std::string summary_of(const std::optional<v1::FilePosition>& position) {
   if (!position) return "none";
-  EXPECT_EQ(position->checksum(), position_at(position->end()).checksum());
-  return fmt::format("{}:{} [{}]", position->generation(), position->end(),
-                     fmt::join(position->line_ends(), ","));
+  return fmt::format("{}: {}/{}", position->generation(), position->end(), position->checksum());
 }
 
-TEST(FilePositions, EveryLineKeepsItsEndThroughSplittingAndJoining) {
+TEST(PartPositions, EveryLineKeepsItsEndThroughSplittingAndJoining) {
   const std::string data = "\n" + keyed_lines(2000) +
                            "\"two\nlines\",1\nk1,2\r\n\n\nk2\n\n\nk3,NA\n" +
                            keyed_lines(2000, 2000) + "k4,5";
@@ -73,7 +72,7 @@ TEST(FilePositions, EveryLineKeepsItsEndThroughSplittingAndJoining) {
   }
 }
 
-TEST(FilePositions, APartCanBeSplitAgain) {
+TEST(PartPositions, APartCanBeSplitAgain) {
   const std::string data = keyed_lines(500);
   const MemoryCluster first(2);
   Producer producer = first.producer();
@@ -87,7 +86,7 @@ TEST(FilePositions, APartCanBeSplitAgain) {
   for (const auto& [end, line] : relayed) EXPECT_EQ(line.text, lines.at(end).text);
 }
 
-TEST(FilePositions, ASpreadLineGoesToOnePartitionHoweverFramesAreCut) {
+TEST(PartPositions, ASpreadLineGoesToOnePartitionHoweverFramesAreCut) {
   const std::string data = keyed_lines(15'000) + "k2\n" + keyed_lines(15'000, 15'000);
   const auto spread = [&data](std::size_t frame_bytes) {
     const MemoryCluster memory(4, true);
@@ -101,7 +100,7 @@ TEST(FilePositions, ASpreadLineGoesToOnePartitionHoweverFramesAreCut) {
   EXPECT_TRUE(lines == spread(77'777));
 }
 
-TEST(FilePositions, OtherFilesAndGenerationsAreNotJoined) {
+TEST(PartPositions, OtherFilesAndGenerationsAreNotJoined) {
   const MemoryCluster memory(1);
   const std::string data = "a,1\na,2\na,3\n";
   v1::Frame other = frame_of_file(data, 8, 12, 2);
@@ -115,7 +114,7 @@ TEST(FilePositions, OtherFilesAndGenerationsAreNotJoined) {
   EXPECT_EQ(memory.parts(0).size(), 6);
 }
 
-TEST(FilePositions, PartsOfBatchesHaveRisingEndsThatRepeatInAnotherRun) {
+TEST(PartPositions, PartsOfBatchesHaveRisingEndsThatRepeatInAnotherRun) {
   v1::Frame frame;
   v1::Column& keys = *frame.mutable_batch()->add_columns();
   v1::Column& values = *frame.mutable_batch()->add_columns();
@@ -133,7 +132,7 @@ TEST(FilePositions, PartsOfBatchesHaveRisingEndsThatRepeatInAnotherRun) {
         *frame.mutable_position() = position_at(batch);
         producer.send(frame);
       }
-      EXPECT_EQ(summary_of(producer.position_of("log")), "1:3 []");
+      EXPECT_EQ(summary_of(producer.position_of("log")), "1: 3/3");
       std::vector<std::pair<std::uint32_t, std::uint64_t>> ends;
       for (const std::uint32_t partition : {0U, 1U}) {
         for (const v1::Frame& part : memory.parts(partition)) {
@@ -150,7 +149,7 @@ TEST(FilePositions, PartsOfBatchesHaveRisingEndsThatRepeatInAnotherRun) {
   }
 }
 
-TEST(FilePositions, OneThatDoesNotFitItsFrameIsRefused) {
+TEST(PartPositions, OneThatDoesNotFitItsFrameIsRefused) {
   const MemoryCluster memory(1);
   Producer producer = memory.producer();
   std::vector frames(4, frame_of_file("a,1\na,2\n", 0, 8));
@@ -170,18 +169,32 @@ TEST(FileProgress, IsMarkedBeforeTheFirstFrameAndAdvancesWithEachFlush) {
   const std::string data = "a,1\nb,2\nc,3\n";
   EXPECT_EQ(recorded(), "none");
   memory.producer().send(frame_of_file(data, 0, 4));  // Killed before a flush.
-  EXPECT_EQ(recorded(), "1:4 [0]");
+  EXPECT_EQ(recorded(), "1: 0/4");
 
   Producer producer = memory.producer();
   producer.send(frame_of_file(data, 0, 8));
-  EXPECT_EQ(recorded(), "1:4 [0]");
+  EXPECT_EQ(recorded(), "1: 0/4");
   producer.flush();
-  EXPECT_EQ(recorded(), "1:8 []");
+  EXPECT_EQ(recorded(), "1: 8/8");
 
   producer.send(frame_of_file(data, 0, 4, 2));
-  EXPECT_EQ(recorded(), "2:4 [0]");
+  EXPECT_EQ(recorded(), "2: 0/4");
   producer.flush();
-  EXPECT_EQ(recorded(), "2:4 []");
+  EXPECT_EQ(recorded(), "2: 4/4");
+  producer.send(frame_of_file(data, 0, 8, 0));  // Generations have no order.
+  EXPECT_EQ(recorded(), "0: 0/8");
+}
+
+TEST(FileProgress, AdvancesNowAndThenWithoutAFlush) {
+  const MemoryCluster memory(2);
+  Producer producer = memory.producer();
+  v1::Frame frame = csv_frame("a,1\n");
+  EXPECT_TRUE(eventually([&] {
+    *frame.mutable_position() = position_at(frame.position().end() + 4);
+    producer.send(frame);
+    return memory.producer().position_of("log").value().end() > 0;
+  }));
+  EXPECT_EQ(placed_lines(memory).size(), frame.position().end() / 4);
 }
 
 TEST(FileProgress, NeverMovesBack) {
@@ -192,10 +205,10 @@ TEST(FileProgress, NeverMovesBack) {
   slow.send(frame_of_file(data, 0, 4));
   fast.send(frame_of_file(data, 0, 8));
   fast.flush();
-  EXPECT_EQ(summary_of(slow.position_of("log")), "1:8 []");
+  EXPECT_EQ(summary_of(slow.position_of("log")), "1: 8/8");
   slow.send(frame_of_file(data, 4, 12));
   fast.send(frame_of_file(data, 0, 4, 2));
-  EXPECT_EQ(summary_of(slow.position_of("log")), "2:4 [0]");
+  EXPECT_EQ(summary_of(slow.position_of("log")), "2: 0/4");
 }
 
 TEST(FileProgress, DoesNotPassAMessageThatFailed) {
@@ -205,7 +218,7 @@ TEST(FileProgress, DoesNotPassAMessageThatFailed) {
   producer.send(frame_of_file("a,1\n", 0, 4));
   EXPECT_THROW(producer.flush(), BrokerError);
   EXPECT_THROW(producer.flush(), BrokerError);
-  EXPECT_EQ(summary_of(memory.producer().position_of("log")), "1:4 [0]");
+  EXPECT_EQ(summary_of(memory.producer().position_of("log")), "1: 0/4");
 }
 
 TEST(FileProgress, SurvivesLostAcknowledgements) {
@@ -215,7 +228,7 @@ TEST(FileProgress, SurvivesLostAcknowledgements) {
   producer.send(frame_of_file("a,1\n", 0, 4));
   producer.flush();
   EXPECT_EQ(memory.broker->clear_faults(), 0);
-  EXPECT_EQ(summary_of(producer.position_of("log")), "1:4 []");
+  EXPECT_EQ(summary_of(producer.position_of("log")), "1: 4/4");
 }
 
 }  // namespace

@@ -2,8 +2,6 @@
 
 #include <absl/strings/escaping.h>
 
-#include <tuple>
-
 #include "tauline/error.hpp"
 
 namespace tauline::cluster {
@@ -12,14 +10,6 @@ namespace {
 constexpr std::size_t kMostCachedFiles = 4096;
 
 std::string file_key(const std::string& file) { return "file." + absl::BytesToHexString(file); }
-
-bool is_further(const v1::FilePosition& a, const v1::FilePosition& b) {
-  const auto rank = [](const v1::FilePosition& position) {
-    const bool stored = position.line_ends().empty();
-    return std::tuple(position.generation(), stored, stored ? position.end() : 0);
-  };
-  return rank(a) > rank(b);
-}
 
 }  // namespace
 
@@ -42,21 +32,24 @@ std::optional<v1::FilePosition> FileProgress::read(const std::string& file) {
 }
 
 void FileProgress::record_start(v1::FilePosition position) {
-  position.clear_line_ends();
-  position.add_line_ends(0);
-  advance(position);
+  position.clear_end();
+  replace_if(std::move(position), [](const v1::FilePosition& known, const v1::FilePosition& given) {
+    return known.generation() != given.generation();
+  });
 }
 
 void FileProgress::record_stored(v1::FilePosition position) {
-  position.clear_line_ends();
-  advance(position);
+  replace_if(std::move(position), [](const v1::FilePosition& known, const v1::FilePosition& given) {
+    return known.generation() == given.generation() && known.end() < given.end();
+  });
 }
 
-void FileProgress::advance(const v1::FilePosition& position) {
+void FileProgress::replace_if(v1::FilePosition position, Condition condition) {
+  position.clear_line_ends();
   const std::string& file = position.file();
   const auto cached = cache_.find(file);
   Entry* entry = cached != cache_.end() ? &cached->second : &load(file);
-  while (entry->revision == 0 || is_further(position, entry->position)) {
+  while (entry->revision == 0 || condition(entry->position, position)) {
     const std::uint64_t expected = entry->revision;
     if (const auto revision = broker_->compare_and_swap(bucket_, file_key(file),
                                                         position.SerializeAsString(), expected)) {

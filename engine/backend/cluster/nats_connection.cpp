@@ -44,7 +44,7 @@ natsStatus set_credentials(natsOptions* settings, const std::string& path) {
   std::string content(kLongestCredentials, '\0');
   content.resize(File(path, O_RDONLY).read(content));
   const std::string secret(trimmed(content));
-  if (secret.find("BEGIN NATS USER JWT") != secret.npos)
+  if (secret.contains("BEGIN NATS USER JWT"))
     return natsOptions_SetUserCredentialsFromFiles(settings, path.c_str(), nullptr);
   const std::size_t colon = secret.find(':');
   if (colon == secret.npos) return natsOptions_SetToken(settings, secret.c_str());
@@ -108,7 +108,7 @@ void check_nats(natsStatus status, std::string_view action, jsErrCode code) {
   BrokerError::Cause cause = BrokerError::Cause::kOther;
   if (code == JSStreamReplicasNotSupportedErr) cause = BrokerError::Cause::kNotClustered;
   // One code stands for every failure to store; only the text tells a full stream from a bad disk.
-  if (code == JSStreamStoreFailedErr && text.find("maximum bytes") != text.npos)
+  if (code == JSStreamStoreFailedErr && text.contains("maximum bytes"))
     cause = BrokerError::Cause::kFull;
   if (code == JSClusterNotAvailErr) text = "JetStream has no leader yet";
   if (status == NATS_NO_RESPONDERS) text = "JetStream is off, or has no leader for it";

@@ -26,9 +26,9 @@ class Producer {
   /// Waits until the broker has stored everything, and records how far each file has got.
   void flush();
 
-  /// Where to go on with a file: everything up to the position is stored. If `line_ends` is {0},
-  /// nothing is known to be; the checksum still identifies the generation, which must be sent again
-  /// from its start. Empty if the file has never been sent.
+  /// Where to go on with a file: everything up to the position's `end` is stored. That is 0 if a
+  /// run ended before its first flush; the checksum is then that of its first frame. Empty if the
+  /// file has never been sent.
   [[nodiscard]] std::optional<v1::FilePosition> position_of(const std::string& file);
 
  private:

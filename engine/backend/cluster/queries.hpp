@@ -12,6 +12,6 @@ namespace tauline::cluster {
 [[nodiscard]] v1::Predictions predict(const Cluster& cluster, const ClusterView& view,
                                       const v1::Frame& frame, const Batch& questions);
 [[nodiscard]] v1::Dashboard dashboard(const Cluster& cluster, const ClusterView& view,
-                                      const report::DashboardQuery& query);
+                                      const report::DashboardQuery& wanted);
 
 }  // namespace tauline::cluster

@@ -123,18 +123,9 @@ void write_state(const fs::path& path, const Engine& engine, v1::StateHeader hea
   if (fs::exists(path) && !fs::is_regular_file(path)) {
     throw InputError(fmt::format("cannot save to {}: it is not a regular file", path.string()));
   }
-  const fs::path draft = path.string() + ".part";
-  try {
-    const File file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  replace_file(path, [&](const File& file) {
     write_blocks(engine, header, [&file](std::string_view bytes) { file.write(bytes); });
-    file.sync();
-    fs::rename(draft, path);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove(draft, ignored);
-    throw;
-  }
-  sync_folder_of(path);
+  });
 }
 
 StoredState read_state(const fs::path& path, EngineOptions options) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -30,7 +33,10 @@ class File {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] struct stat status() const;
   [[nodiscard]] std::uint64_t size() const;
+  /// Takes an advisory lock until the file is closed. Returns false if another holds it.
+  [[nodiscard]] bool try_lock() const;
 
   /// Returns what one read gives: 0 only at the end.
   [[nodiscard]] std::size_t read_some(std::span<char> room) const;
@@ -55,5 +61,15 @@ class File {
 
 /// Makes the creation, renaming or removal of `path` last through a loss of power.
 void sync_folder_of(const std::filesystem::path& path);
+
+/// The absolute path that writing to `path` would reach, even through a link to a file that does
+/// not exist yet.
+[[nodiscard]] std::filesystem::path resolved(const std::filesystem::path& path);
+
+/// Replaces the file that `path` leads to, at once and durably, or leaves it as it was. The file
+/// keeps its mode and, if that is permitted, its owner. `write` fills a draft beside it.
+void replace_file(const std::filesystem::path& path, const std::function<void(const File&)>& write);
+/// Removes the drafts that a crash in replace_file() has left.
+void remove_drafts_of(const std::filesystem::path& path);
 
 }  // namespace tauline

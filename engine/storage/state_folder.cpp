@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <algorithm>
 
 #include "formula/plan.hpp"
+#include "storage/request_marks.hpp"
 #include "storage/state_file.hpp"
 #include "tauline/error.hpp"
 #include "util/log.hpp"
@@ -45,7 +45,7 @@ class UnappliedEntries : public sources::Source {
       require_from(reader_.position() - 1);
       v1::Frame frame = reader_.frame();
       bytes_ += frame.ByteSizeLong();
-      producers_->note(frame);
+      if (!RequestMarks::covers(frame)) producers_->note(frame);
       ++position_;
       return frame;
     }
@@ -73,47 +73,62 @@ class UnappliedEntries : public sources::Source {
   Producers* producers_;
 };
 
+File locked_folder(const fs::path& folder) {
+  File lock(folder, O_RDONLY | O_DIRECTORY);
+  if (lock.try_lock()) return lock;
+  throw InputError(fmt::format("{} is in use by another server", folder.string()));
+}
+
+void require_model_of_folder(const fs::path& folder, const Model& model) {
+  const std::string found = difference(read_model(checkpoint_path(folder)), model);
+  if (found.empty()) return;
+  throw InputError(fmt::format(
+      "{0} holds another model: {1}. Use a new folder; `tauline replay {0}` can apply the new "
+      "model to the recorded log",
+      folder.string(), found));
+}
+
 }  // namespace
 
 fs::path checkpoint_path(const fs::path& folder) { return folder / "checkpoint"; }
 
-StateFolder::StateFolder(fs::path folder, std::uint64_t retention, Engine& engine,
-                         Producers& producers, const Replayer& replay)
-    : folder_(std::move(folder)), retention_(retention) {
-  lock();
-  const std::uint64_t position = recover(engine, producers, replay);
-  log_ = std::make_unique<LogWriter>(folder_, position, std::min(kLargestSegment, retention_ / 8));
+bool is_state_folder(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::is_regular_file(synced_mark_path(folder), ignored) && !list_segments(folder).empty();
 }
 
-void StateFolder::lock() {
+void StateFolder::check(const fs::path& folder, const Model& model) {
+  if (!fs::exists(folder)) return;
+  const File lock = locked_folder(folder);
+  if (fs::exists(checkpoint_path(folder))) require_model_of_folder(folder, model);
+}
+
+StateFolder::StateFolder(fs::path folder, std::uint64_t retention, Engine& engine,
+                         Producers& producers, const Replayer& replay, Hooks hooks)
+    : folder_(std::move(folder)), retention_(retention), hooks_(std::move(hooks)) {
   if (fs::create_directories(folder_)) {
     fs::permissions(folder_, fs::perms::others_all, fs::perm_options::remove);
     sync_folder_of(fs::canonical(folder_));
   }
-  lock_ = File(folder_, O_RDONLY | O_DIRECTORY);
-  if (::flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-    throw InputError(fmt::format("{} is in use by another server", folder_.string()));
-  }
+  lock_ = locked_folder(folder_);
+  const std::uint64_t position = recover(engine, producers, replay);
+  log_ = std::make_unique<LogWriter>(folder_, position, std::min(kLargestSegment, retention_ / 8));
 }
 
 std::uint64_t StateFolder::recover(Engine& engine, Producers& producers, const Replayer& replay) {
-  const Engine wanted = engine;
-  std::uint64_t position = 0;
+  const Engine wanted(engine.model(), engine.options());
+  // What the engine brings counts as entry 0, so that the log is not taken for the whole history.
+  std::uint64_t position = engine.size() > 0 ? 1 : 0;
   bool settled = false;  // Whether the checkpoint already has today's limits.
   if (fs::exists(checkpoint_path(folder_))) {
-    const std::string found = difference(read_model(checkpoint_path(folder_)), engine.model());
-    if (!found.empty()) {
-      throw InputError(fmt::format(
-          "{} holds another model: {}. Use a new folder; `tauline replay {}` can apply the new "
-          "model to the recorded log",
-          folder_.string(), found, folder_.string()));
-    }
+    require_model_of_folder(folder_, engine.model());
     // The log is replayed under the limits that held when it was written.
     EngineOptions options = wanted.options();
     options.strict = false;
     StoredState state = read_state(checkpoint_path(folder_), options);
     engine = std::move(state.engine);
     producers = Producers(state.header);
+    if (hooks_.restore) hooks_.restore(state.header);
     position = state.header.log_entries();
     checkpoint_bytes_ = fs::file_size(checkpoint_path(folder_));
     settled = engine.model() == wanted.model() && state.header.strict() == wanted.options().strict;
@@ -132,7 +147,10 @@ std::uint64_t StateFolder::recover(Engine& engine, Producers& producers, const R
   // What a killed server left may not have reached the disk yet.
   const std::vector<Segment> segments = list_segments(folder_);
   if (!segments.empty()) File(segments.back().path, O_RDONLY).sync();
+  remove_drafts_of(checkpoint_path(folder_));
 
+  // The replayer may have changed a limit.
+  settled = settled && engine.model() == wanted.model();
   engine.reconfigure(wanted.model(), wanted.options());
   if (!settled) {
     start_checkpoint(engine, producers, position);
@@ -158,20 +176,23 @@ void StateFolder::checkpoint_if_due(const Engine& engine, const Producers& produ
 
 void StateFolder::checkpoint(const Engine& engine, const Producers& producers) {
   finish_checkpoint();
-  if (bytes_since_checkpoint_ > 0) start_checkpoint(engine, producers, position());
+  if (bytes_since_checkpoint_ > 0 || stale_) start_checkpoint(engine, producers, position());
   finish_checkpoint();
 }
 
 void StateFolder::start_checkpoint(const Engine& engine, const Producers& producers,
                                    std::uint64_t position) {
   bytes_since_checkpoint_ = 0;
+  stale_ = false;
   v1::StateHeader header;
   header.set_log_entries(position);
   header.set_strict(engine.options().strict);
   producers.store_in(header);
+  if (hooks_.store) hooks_.store(header);
   auto write = [this, header = std::move(header),
                 state = std::make_unique<Engine>(engine)]() mutable {
     if (log_) log_->sync();
+    if (hooks_.sync) hooks_.sync();
     write_state(checkpoint_path(folder_), *state, header);
     state.reset();
     drop_old_segments(header.log_entries());

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "backend/driver.hpp"
+#include "storage/request_marks.hpp"
 #include "support/engine.hpp"
 #include "support/faulty_disk.hpp"
 #include "tauline/state.hpp"
@@ -192,6 +193,35 @@ TEST(Producers, SkipARepeatedFrameAndRefuseAGap) {
   frame.set_sequence(3);
   EXPECT_THAT([&] { static_cast<void>(producers.is_new(frame)); },
               throws("frame 3 follows frame 1"));
+}
+
+TEST(RequestMarks, ForgetTheOldestOfEachKindAndSurviveACheckpoint) {
+  const auto request = [](std::string_view key, std::string_view body) {
+    v1::Frame frame;
+    storage::RequestMarks::name(frame, key, storage::RequestMarks::digest(body, ""), 0);
+    return frame;
+  };
+  storage::RequestMarks marks(2);
+  marks.note(request("key", "a"));
+  for (const char* body : {"a", "b", "c"}) marks.note(request("", body));
+  v1::StateHeader header;
+  marks.store_in(header);
+  marks.restore(header);
+  marks.note(request("", "d"));
+  EXPECT_FALSE(marks.is_new(request("key", "a")));
+  EXPECT_TRUE(marks.is_new(request("", "b")));
+  EXPECT_FALSE(marks.is_new(request("", "c")));
+  EXPECT_TRUE(marks.conflicts(request("key", "b")));
+  EXPECT_FALSE(marks.conflicts(request("key", "a")));
+}
+
+TEST(StateFolder, RemovesTheDraftOfAnInterruptedCheckpoint) {
+  const Folder folder;
+  Server(folder.path()).take(1);
+  const fs::path draft = folder.path() / "checkpoint.0123abcd.part";
+  std::ofstream(draft) << "tauline state";
+  EXPECT_EQ(json_of(Server(folder.path()).engine), unbroken(1));
+  EXPECT_FALSE(fs::exists(draft));
 }
 
 TEST(StateFolder, CompletesWritesThatTheDiskCutsShort) {

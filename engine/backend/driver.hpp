@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,9 @@ class Driver {
   /// Sinks take frames in the order in which they were added.
   void add_sink(Sink& sink) { sinks_.push_back(&sink); }
 
+  /// Bounds the values that run() gathers for one step, and so the memory that the step takes.
+  void limit_gathering(std::size_t values) { most_values_ = values; }
+
   /// Fills in the outcome of each frame, and hands them to the sinks. None may have failed.
   void apply(const sources::Frames& frames);
   /// Applies a whole source. If a frame fails, those before it are applied and flushed, and then
@@ -43,6 +47,7 @@ class Driver {
  private:
   Engine* engine_;
   std::vector<Sink*> sinks_;
+  std::size_t most_values_ = SIZE_MAX;
 };
 
 }  // namespace tauline::backend

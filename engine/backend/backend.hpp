@@ -17,6 +17,8 @@
 namespace tauline::backend {
 
 inline constexpr std::size_t kRejectionsInReply = 10;
+/// The error of a frame whose idempotency key has come before with other content.
+inline constexpr std::string_view kKeyReused = "this Idempotency-Key was used for another body";
 
 using FailureHandler = std::function<void(const std::exception_ptr&)>;
 
@@ -27,7 +29,7 @@ struct BackendOptions {
   std::filesystem::path state;      ///< Empty for none.
   std::uint64_t retention = 0;      ///< Bytes of record log.
   std::filesystem::path forecasts;  ///< Empty for none.
-  std::filesystem::path save;       ///< Written by close(); empty for none.
+  std::filesystem::path save;       ///< Read at the start and written by close(); may be empty.
   std::uint64_t memory = 0;         ///< The budget of the process, in bytes; 0 for the default.
   bool producers_may_skip = false;  ///< Their frames are shared out among partitions.
 };
@@ -35,7 +37,7 @@ struct BackendOptions {
 /// One stream of frames. Once a frame has failed, those queued behind it are dropped.
 struct Feed {
   std::string name;
-  bool broken = false;  ///< The backend's own.
+  bool broken = false;  ///< Only the backend reads or sets it.
 };
 
 /// Where a server's frames go and its answers come from. Any thread may call it. Callbacks come
@@ -68,12 +70,18 @@ class Backend {
   [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<Input>& prediction_inputs() const { return prediction_inputs_; }
 
+  /// Call once before submit(), when nothing else can keep the server from starting. Only this may
+  /// empty an output file.
+  virtual void start() {}
   /// Queues the frame.
   virtual void submit(Submission submission) = 0;
   /// Whether a longer queue would be learned faster.
   [[nodiscard]] virtual bool wants_more() const { return false; }
+  /// Why a frame would not be applied soon; empty if it would.
+  [[nodiscard]] virtual std::string obstacle() const { return {}; }
 
-  /// Reports on everything submitted so far. The report is empty if the backend has failed.
+  /// Reports on everything submitted so far, but for frames that wait for a stalled output. The
+  /// report is empty if the backend has failed, or lacks the memory.
   virtual void report(ReportHandler handler) = 0;
   /// Likewise. The frame must last until then. Throws InputError if it cannot be decoded.
   virtual void predict(const v1::Frame& questions, PredictionHandler handler) = 0;

@@ -12,7 +12,7 @@ namespace tauline::backend {
 /// The first thing that made a backend fail. Any thread may call it.
 class Failure {
  public:
-  /// `failed` hears of it at once.
+  /// `failed` is called with it at once.
   explicit Failure(FailureHandler failed) : failed_(std::move(failed)) {}
 
   /// Runs `work` unless the backend has failed. Returns why it has, or nothing.
@@ -27,9 +27,14 @@ class Failure {
     }
   }
 
-  /// This must outlive it.
+  /// Notes a failure from elsewhere. It must not outlive this.
   [[nodiscard]] FailureHandler handler() {
     return [this](const std::exception_ptr& failure) { note(failure); };
+  }
+
+  [[nodiscard]] bool happened() {
+    const std::scoped_lock lock(mutex_);
+    return failure_ != nullptr;
   }
 
   void rethrow() {

@@ -4,17 +4,27 @@
 #include <unistd.h>
 
 #include "report/forecast_csv.hpp"
+#include "tauline/error.hpp"
 
 namespace tauline::backend {
+
+File open_for_forecasts(const std::filesystem::path& path, int flags) {
+  File file(path, flags);
+  if (!S_ISREG(file.status().st_mode) || file.try_lock()) return file;
+  throw InputError("--forecasts: " + path.string() + " is in use by another run");
+}
 
 ForecastSink::ForecastSink(const Engine& engine, Options options)
     : plan_(engine.model()), threads_(engine.options().threads), options_(std::move(options)) {}
 
 void ForecastSink::open() {
-  file_ = options_.path == "-"
-              ? File(STDOUT_FILENO, "standard output")
-              : File(options_.path, O_WRONLY | O_CREAT | (options_.append ? O_APPEND : O_TRUNC));
-  if (!options_.append || file_.size() == 0) file_.write(report::forecast_header(plan_));
+  if (options_.path == "-") {
+    file_ = File(STDOUT_FILENO, "standard output");
+  } else {
+    file_ = open_for_forecasts(options_.path, O_WRONLY | O_CREAT);
+    if (file_.size() > 0) file_.truncate(0);
+  }
+  file_.write(report::forecast_header(plan_));
 }
 
 void ForecastSink::take(const sources::Frames& frames) {

@@ -10,25 +10,26 @@
 
 namespace tauline::backend {
 
-/// Writes each record's forecast as a row of CSV.
+/// Opens a file for forecasts, and keeps other runs from doing so. Throws InputError if one has.
+[[nodiscard]] File open_for_forecasts(const std::filesystem::path& path, int flags);
+
+/// Writes each record's forecast as a row of CSV. The file is opened for the first row, so a run
+/// that fails before then leaves an older file whole.
 class ForecastSink : public Sink {
  public:
   struct Options {
     std::filesystem::path path;  ///< "-" for standard output.
-    bool append = false;
-    /// Spells the rows while the next records are learned, which takes about as long.
+    /// Formats the rows while the next records are learned, which takes about as long.
     bool background = false;
   };
 
   ForecastSink(const Engine& engine, Options options);
 
-  /// Unless this is called, the file is opened for the first row. A run that fails before then
-  /// leaves an older file whole.
-  void open();
   void take(const sources::Frames& frames) override;
   void flush() override { writing_.drain(); }
 
  private:
+  void open();
   void write(const sources::Frames& frames);
 
   Plan plan_;

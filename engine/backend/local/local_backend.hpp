@@ -12,7 +12,7 @@ class LocalBackend : public Backend {
  public:
   using Backend::Backend;
 
-  /// From now on, for a dashboard.
+  /// Keeps each key's last records from now on, for a dashboard.
   virtual void keep_history() = 0;
 
   /// A copy of the state once everything submitted so far is applied, with the producers in its
@@ -20,10 +20,14 @@ class LocalBackend : public Backend {
   [[nodiscard]] virtual std::future<std::optional<storage::StoredState>> copy_state() = 0;
 };
 
-/// Goes on from `start` or the state folder, if there is one. `failed` is called once if the
-/// backend cannot go on.
+/// Throws if the model is invalid, or one of its files is in use or of another model. It changes
+/// nothing.
+void check_local_backend(const BackendOptions& options);
+
+/// Goes on from `start`, the state folder or the saved file, if there is one. `failed` is called if
+/// the backend cannot go on.
 [[nodiscard]] std::unique_ptr<LocalBackend> make_local_backend(
-    const BackendOptions& options, FailureHandler failed,
+    const BackendOptions& options, const FailureHandler& failed,
     std::optional<storage::StoredState> start = {});
 
 }  // namespace tauline::backend

@@ -5,7 +5,13 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <optional>
 #include <set>
+
+// GCC takes a coroutine's own operator new and delete for a mismatched pair once one is inlined.
+#pragma GCC diagnostic ignored "-Wmismatched-new-delete"
 
 namespace tauline::report {
 namespace {
@@ -46,72 +52,109 @@ class Family {
     add(labels, static_cast<double>(value));
   }
 
-  void append_to(std::string& out) const {
+  /// Moves the samples added so far to `out`, the first of them after the metric's description.
+  void append_to(std::string& out) {
     if (samples_.size() == 0) return;
-    out += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help_,
-                       name_.ends_with("_total") ? "counter" : "gauge");
+    if (!std::exchange(described_, true)) {
+      out += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help_,
+                         name_.ends_with("_total") ? "counter" : "gauge");
+    }
     out.append(samples_.data(), samples_.size());
+    samples_.clear();
   }
 
  private:
   std::string name_;
   std::string_view help_;
   fmt::memory_buffer samples_;
+  bool described_ = false;
 };
 
-class SeriesFamilies {
- public:
-  void add(const v1::Series& series, const std::string& labels) {
-    // What belongs to a window starts again with each, and so is no counter.
-    (series.has_window() ? window_records_ : records_).count(labels, series.count());
-    Family& exceedances = series.has_window() ? window_exceedances_ : exceedances_;
-    exceedances.count(labels + label("side", "below"), series.exceedances().below());
-    exceedances.count(labels + label("side", "above"), series.exceedances().above());
-    if (series.has_mean()) mean_.add(labels, series.mean());
-    for (const v1::Quantile& quantile : series.quantiles()) {
-      quantile_.add(labels + label("tau", fmt::to_string(quantile.tau())), quantile.value());
-    }
-    std::vector<std::string> terms;
-    for (const std::string& term : series.terms()) terms.push_back(label("term", term));
-    const auto add_coefficients = [&](Family& family, const std::string& of_fit, const auto& fit) {
-      for (int t = 0; t < fit.coefficients_size(); ++t) {
-        if (std::ranges::find(fit.unidentified(), series.terms(t)) != fit.unidentified().end())
-          continue;
-        family.add(of_fit + terms[static_cast<std::size_t>(t)], fit.coefficients(t));
-      }
-    };
-    for (const v1::QuantileRegression& level : series.quantile_regressions()) {
-      const std::string of_level = labels + label("tau", fmt::to_string(level.tau()));
-      add_coefficients(coefficient_, of_level, level);
-      if (level.has_forecast_loss()) loss_.add(of_level, level.forecast_loss());
-      if (level.has_coverage()) coverage_.add(of_level, level.coverage());
-    }
-    add_coefficients(least_squares_, labels, series.least_squares());
-  }
+using Labels = const std::string&;
 
-  void append_to(std::string& out) const {
-    for (const Family* family :
-         {&records_, &window_records_, &exceedances_, &window_exceedances_, &mean_, &quantile_,
-          &coefficient_, &loss_, &coverage_, &least_squares_}) {
-      family->append_to(out);
-    }
-  }
+std::string with_tau(Labels labels, double tau) {
+  return fmt::format(FMT_COMPILE("{}tau=\"{}\","), labels, tau);
+}
 
- private:
-  Family records_{"records_total", "Records of the series."};
-  Family window_records_{"window_records", "Records in the window."};
-  Family exceedances_{"exceedances_total", "Records outside the outermost forecasts."};
-  Family window_exceedances_{"window_exceedances",
-                             "Records of the window outside the outermost forecasts."};
-  Family mean_{"mean", "The mean of y."};
-  Family quantile_{"sample_quantile", "The sample quantile of y."};
-  Family coefficient_{"coefficient", "A coefficient of the quantile regression."};
-  Family loss_{"forecast_loss", "The mean pinball loss of the forecasts."};
-  Family coverage_{"coverage_ratio", "The share of records at or below their forecast."};
-  Family least_squares_{"least_squares_coefficient", "A coefficient of the least-squares fit."};
+void add_records(const v1::Series& series, Labels labels, Family& family) {
+  family.count(labels, series.count());
+}
+
+void add_exceedances(const v1::Series& series, Labels labels, Family& family) {
+  family.count(labels + R"(side="below",)", series.exceedances().below());
+  family.count(labels + R"(side="above",)", series.exceedances().above());
+}
+
+void add_mean(const v1::Series& series, Labels labels, Family& family) {
+  if (series.has_mean()) family.add(labels, series.mean());
+}
+
+void add_quantiles(const v1::Series& series, Labels labels, Family& family) {
+  for (const v1::Quantile& quantile : series.quantiles())
+    family.add(with_tau(labels, quantile.tau()), quantile.value());
+}
+
+void add_fit(const v1::Series& series, const auto& fit, Labels labels, Family& family) {
+  for (int t = 0; t < fit.coefficients_size(); ++t) {
+    if (!std::ranges::contains(fit.unidentified(), series.terms(t)))
+      family.add(labels + label("term", series.terms(t)), fit.coefficients(t));
+  }
+}
+
+void add_coefficients(const v1::Series& series, Labels labels, Family& family) {
+  for (const v1::QuantileRegression& level : series.quantile_regressions())
+    add_fit(series, level, with_tau(labels, level.tau()), family);
+}
+
+void add_losses(const v1::Series& series, Labels labels, Family& family) {
+  for (const v1::QuantileRegression& level : series.quantile_regressions()) {
+    if (level.has_forecast_loss()) family.add(with_tau(labels, level.tau()), level.forecast_loss());
+  }
+}
+
+void add_coverage(const v1::Series& series, Labels labels, Family& family) {
+  for (const v1::QuantileRegression& level : series.quantile_regressions()) {
+    if (level.has_coverage()) family.add(with_tau(labels, level.tau()), level.coverage());
+  }
+}
+
+void add_least_squares(const v1::Series& series, Labels labels, Family& family) {
+  add_fit(series, series.least_squares(), labels, family);
+}
+
+struct SeriesMetric {
+  std::string_view name;
+  std::string_view help;
+  void (*add)(const v1::Series&, Labels, Family&);
+  /// Set if it is only for series with a window, or without. A window's counts start again with
+  /// each window, so they are not counters.
+  std::optional<bool> windowed;
 };
 
-void append_health(const Report& report, std::string& out) {
+constexpr auto kSeriesMetrics = std::to_array<SeriesMetric>({
+    {"records_total", "Records of the series.", add_records, false},
+    {"window_records", "Records in the window.", add_records, true},
+    {"exceedances_total", "Records outside the outermost forecasts.", add_exceedances, false},
+    {"window_exceedances", "Records of the window outside the outermost forecasts.",
+     add_exceedances, true},
+    {"mean", "The mean of y.", add_mean},
+    {"sample_quantile", "The sample quantile of y.", add_quantiles},
+    {"coefficient", "A coefficient of the quantile regression.", add_coefficients},
+    {"forecast_loss", "The mean pinball loss of the forecasts.", add_losses},
+    {"coverage_ratio", "The share of records at or below their forecast.", add_coverage},
+    {"least_squares_coefficient", "A coefficient of the least-squares fit.", add_least_squares},
+});
+
+std::string labels_of(const v1::Series& series, const v1::Snapshot& totals,
+                      const std::vector<std::string>& names) {
+  std::string labels;
+  for (std::size_t k = 0; k < names.size(); ++k)
+    labels += label(names[k], series.key().at(totals.by(static_cast<int>(k))));
+  if (series.has_window()) labels += label("window", series.window().closed() ? "closed" : "open");
+  return labels;
+}
+
+void append_health(const Report& report, const std::vector<Gauge>& gauges, std::string& out) {
   const auto single = [&out](std::string_view name, std::string_view help, auto value) {
     Family family(name, help);
     family.add("", static_cast<double>(value));
@@ -121,6 +164,7 @@ void append_health(const Report& report, std::string& out) {
   single("expired_keys_total", "Keys dropped for being idle.", report.totals.expired_keys());
   single("series", "Series in the snapshot.", report.series.size());
   single("snapshot_duration_seconds", "The time that solving this snapshot took.", report.seconds);
+  for (const Gauge& gauge : gauges) single(gauge.name, gauge.help, gauge.value);
   Family rejected("rejected_records_total", "Records that were turned away.");
   for (std::size_t r = 0; r < kReasons; ++r) {
     const std::string reason(name_of(static_cast<Reason>(r)));
@@ -151,23 +195,21 @@ void append_partitions(const v1::Snapshot& totals, std::string& out) {
 
 }  // namespace
 
-std::string to_prometheus(const Report& report) {
+std::generator<std::string> to_prometheus(Report report, std::vector<Gauge> gauges) {
   const std::vector<std::string> names = label_names(report.totals);
-  SeriesFamilies families;
-  for (const auto& series : report.series) {
-    std::string labels;
-    for (std::size_t k = 0; k < names.size(); ++k) {
-      labels += label(names[k], series->key().at(report.totals.by(static_cast<int>(k))));
-    }
-    if (series->has_window())
-      labels += label("window", series->window().closed() ? "closed" : "open");
-    families.add(*series, labels);
-  }
   std::string text;
-  append_health(report, text);
+  append_health(report, gauges, text);
   append_partitions(report.totals, text);
-  families.append_to(text);
-  return text;
+  co_yield std::exchange(text, {});
+  for (const SeriesMetric& metric : kSeriesMetrics) {
+    Family family(metric.name, metric.help);
+    for (const auto& series : report.series) {
+      if (metric.windowed && *metric.windowed != series->has_window()) continue;
+      metric.add(*series, labels_of(*series, report.totals, names), family);
+      family.append_to(text);
+      if (!text.empty()) co_yield std::exchange(text, {});
+    }
+  }
 }
 
 }  // namespace tauline::report

@@ -26,6 +26,7 @@ Report Reporter::report(EngineView engine) {
     view.contents.panes.clear();
     view.deferred.reset();
   });
+  for (const Version& version : versions) result.reused += solved_.count(version);
   solved_.clear();
   solved_.reserve(views.size());
   for (std::size_t i = 0; i < views.size(); ++i) solved_.emplace(versions[i], result.series[i]);

@@ -16,7 +16,8 @@ namespace tauline::report {
 struct Report {
   v1::Snapshot totals;
   std::vector<std::shared_ptr<const v1::Series>> series;
-  double seconds = 0;  ///< That solving it took.
+  double seconds = 0;      ///< That solving it took.
+  std::size_t reused = 0;  ///< Series that it shares with the report before it.
 };
 
 /// Solves one view of an engine after another, and only the series that have changed in between.

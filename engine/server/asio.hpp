@@ -12,15 +12,22 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
+#include <chrono>
 #include <exception>
+#include <functional>
+#include <optional>
 
 #include "server/address.hpp"
+
+// GCC takes a coroutine's own operator new and delete for a mismatched pair once one is inlined.
+#pragma GCC diagnostic ignored "-Wmismatched-new-delete"
 
 namespace tauline::server {
 
 namespace asio = boost::asio;
 using Tcp = asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
+using SteadyTime = std::chrono::steady_clock::time_point;
 using Task = asio::awaitable<void>;
 
 /// Makes an operation return its error instead of throwing it.
@@ -45,6 +52,22 @@ class Event {
  private:
   asio::steady_timer timer_;
 };
+
+/// Calls `start` with a function that any thread may call once with the result, and waits for that.
+template <class Result>
+asio::awaitable<Result> result_of(std::function<void(std::function<void(Result)>)> start) {
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
+  std::optional<Result> result;
+  Event done(executor);
+  start([&result, &done, executor](Result value) {
+    asio::post(executor, [&result, &done, value = std::move(value)]() mutable {
+      result = std::move(value);
+      done.notify();
+    });
+  });
+  while (!result) co_await done.wait();
+  co_return *std::move(result);
+}
 
 inline Address address_of(const Tcp::endpoint& endpoint) {
   return {endpoint.address().to_string(), endpoint.port()};

@@ -2,113 +2,45 @@
 
 #include <fmt/format.h>
 
-#include "formats/limits.hpp"
-#include "formats/splitter.hpp"
+#include "backend/memory_budget.hpp"
 #include "formula/columns.hpp"
+#include "report/json.hpp"
 #include "report/prometheus.hpp"
-#include "report/report_bytes.hpp"
-#include "report/selection.hpp"
-#include "report/snapshot_printer.hpp"
+#include "server/http_writes.hpp"
+#include "server/influx_query.hpp"
 #include "server/page.hpp"
-#include "tauline/error.hpp"
 #include "util/text.hpp"
 
 namespace tauline::server {
 namespace {
 
-constexpr std::string_view kProtobuf = "application/x-protobuf";
+constexpr const char* kNoAnswer = "the server is stopping, or out of memory";
 
-class Unavailable : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-/// A text body is one frame, so it is applied whole or not at all.
-std::vector<v1::Frame> frames_of(const HttpRequest& request, std::vector<std::string> columns,
-                                 const v1::Dialect& dialect) {
-  std::vector<v1::Frame> frames;
-  if (request.content_type.starts_with(kProtobuf) && !request.body.starts_with(formats::kMagic)) {
-    if (!frames.emplace_back().mutable_batch()->ParseFromString(request.body)) {
-      throw InputError("the body is not a tauline.v1.RecordBatch");
-    }
-    return frames;
-  }
-  return formats::frames_of(request.body, std::move(columns), dialect);
-}
-
-v1::Dialect line_protocol(const HttpRequest& request, const v1::Dialect& given) {
-  const std::string precision =
-      request.query.contains("precision") ? request.query.at("precision") : "ns";
-  const std::map<std::string, std::string> units = {
-      {"", "ns"}, {"n", "ns"}, {"ns", "ns"}, {"u", "us"}, {"us", "us"}, {"ms", "ms"}, {"s", "s"}};
-  if (!units.contains(precision)) throw InputError("the precision is not ns, us, ms or s");
-  v1::Dialect dialect;
-  dialect.set_format(v1::Dialect::LINE_PROTOCOL);
-  dialect.set_time_format(units.at(precision));
-  dialect.set_measurement(given.measurement());
-  return dialect;
-}
-
-/// Calls `start` with a function that any thread may call once with the result, and waits for that.
-template <class Result>
-asio::awaitable<Result> result_of(std::function<void(std::function<void(Result)>)> start) {
-  const asio::any_io_executor executor = co_await asio::this_coro::executor;
-  std::optional<Result> result;
-  Event done(executor);
-  start([&result, &done, executor](Result value) {
-    asio::post(executor, [&result, &done, value = std::move(value)]() mutable {
-      result = std::move(value);
-      done.notify();
-    });
-  });
-  while (!result) co_await done.wait();
-  co_return *std::move(result);
-}
-
-void add_to(v1::Receipt& receipt, const v1::Reply& reply) {
-  receipt.set_accepted(receipt.accepted() + reply.accepted());
-  receipt.set_rejected(receipt.rejected() + reply.rejected());
-  for (const auto& [reason, count] : reply.rejected_by_reason()) {
-    (*receipt.mutable_rejected_by_reason())[reason] += count;
-  }
-  for (const v1::Rejection& rejection : reply.rejections()) {
-    if (std::cmp_less(receipt.rejections_size(), backend::kRejectionsInReply))
-      *receipt.add_rejections() = rejection;
-  }
-  receipt.set_error(reply.error());
-}
-
-std::string json_of(const report::Report& report) {
-  std::string text;
-  const auto printer =
-      report::json_printer(report.totals, [&text](std::string_view part) { text += part; });
-  for (const auto& series : report.series) printer->add(*series);
-  printer->finish();
-  return text;
+std::generator<std::string> metrics_with_memory(report::Report report) {
+  const auto memory = backend::MemoryBudget::of_process().status();
+  const auto gauge = [](std::string_view name, std::string_view help, auto value) {
+    return report::Gauge{name, help, static_cast<double>(value)};
+  };
+  return report::to_prometheus(
+      std::move(report),
+      {gauge("memory_budget_bytes", "The budget of --memory.", memory.budget),
+       gauge("memory_used_bytes", "The resident memory of the process.", memory.used),
+       gauge("memory_reserved_bytes", "What the keys may grow to.", memory.reserved),
+       gauge("memory_full", "1 while new keys are rejected for lack of memory.", memory.full),
+       gauge("memory_exhausted", "1 while the process is near the system's limit.",
+             memory.exhausted)});
 }
 
 }  // namespace
-
-HttpResponse HttpResponse::nothing() {
-  HttpResponse response;
-  response.status = 204;
-  response.headers["X-Influxdb-Version"] = "tauline";  // Its clients ask for this header.
-  return response;
-}
-
-HttpResponse HttpResponse::error(unsigned status, const std::string& message) {
-  HttpResponse response;
-  response.status = status;
-  response.body = "{\"error\":" + report::json_string(printable(message)) + "}\n";
-  return response;
-}
 
 HttpApi& HttpApi::choose(std::span<HttpApi* const> all, HttpRequest& request) {
   for (const HttpApi* api : all) request.models.push_back(api->name_);
   // InfluxDB's clients can name only a database or a bucket.
   for (const char* parameter : {"model", "db", "bucket"}) {
     const auto given = request.query.extract(parameter);
-    if (!given || (all.size() == 1 && given.key() != "model")) continue;
+    if (!given) continue;
+    if (given.key() != "model") request.database = given.mapped();
+    if (given.key() != "model" && (all.size() == 1 || request.path == "/query")) continue;
     const auto found = std::ranges::find(all, given.mapped(), &HttpApi::name_);
     if (found != all.end()) return **found;
     throw InputError(fmt::format("there is no model {}; the models are {}",
@@ -119,113 +51,77 @@ HttpApi& HttpApi::choose(std::span<HttpApi* const> all, HttpRequest& request) {
 
 asio::awaitable<HttpResponse> HttpApi::answer(const HttpRequest& request) {
   struct Route {
-    std::string_view method;
+    std::vector<std::string_view> methods;
     Answer (HttpApi::*handler)(const HttpRequest&);
   };
-  static const std::map<std::string, Route> routes = {
-      {"/v1/records", {"POST", &HttpApi::records}},
-      {"/v1/predict", {"POST", &HttpApi::predict}},
-      {"/v1/snapshot", {"GET", &HttpApi::snapshot}},
-      {"/v1/stream", {"GET", &HttpApi::stream}},
-      {"/write", {"POST", &HttpApi::write}},
-      {"/api/v2/write", {"POST", &HttpApi::write}},
-      {"/ping", {"GET", &HttpApi::ping}},
-      {"/", {"GET", &HttpApi::page}},
-      {"/v1/dashboard", {"GET", &HttpApi::dashboard}},
-      {"/metrics", {"GET", &HttpApi::metrics}},
-      {"/healthz", {"GET", &HttpApi::health}}};
-  const auto found = routes.find(request.path);
-  if (found == routes.end()) {
+  static const std::vector<std::string_view> kGet = {"GET", "HEAD"};
+  static const std::vector<std::string_view> kPost = {"POST"};
+  static const std::map<std::string, Route> kRoutes = {
+      {"/v1/records", {kPost, &HttpApi::records}},
+      {"/v1/predict", {kPost, &HttpApi::predict}},
+      {"/v1/snapshot", {kGet, &HttpApi::snapshot}},
+      {"/v1/stream", {kGet, &HttpApi::stream}},
+      {"/write", {kPost, &HttpApi::write}},
+      {"/api/v2/write", {kPost, &HttpApi::write}},
+      {"/query", {{"GET", "HEAD", "POST"}, &HttpApi::query}},
+      {"/ping", {kGet, &HttpApi::ping}},
+      {"/health", {kGet, &HttpApi::influx_health}},
+      {"/", {kGet, &HttpApi::page}},
+      {"/v1/dashboard", {kGet, &HttpApi::dashboard}},
+      {"/metrics", {kGet, &HttpApi::metrics}},
+      {"/healthz", {kGet, &HttpApi::health}}};
+  const auto found = kRoutes.find(request.path);
+  if (found == kRoutes.end()) {
     std::string paths;
-    for (const auto& [path, route] : routes)
-      paths += fmt::format("{} {} {}", paths.empty() ? "" : ",", route.method, path);
-    co_return HttpResponse::error(404, "there is no such path; there are" + paths);
+    for (const auto& [path, route] : kRoutes)
+      paths += fmt::format("{} {} {}", paths.empty() ? "" : ",", route.methods.front(), path);
+    co_return HttpResponse::failure(404, "there is no such path; there are" + paths);
   }
-  const Route route = found->second;
-  if (request.method != route.method) {
-    HttpResponse response =
-        HttpResponse::error(405, fmt::format("{} takes {}", request.path, route.method));
-    response.headers["Allow"] = route.method;
-    co_return response;
-  }
-  try {
+  const Route& route = found->second;
+  if (std::ranges::contains(route.methods, request.method))
     co_return co_await (this->*route.handler)(request);
-  } catch (const InputError& error) {
-    co_return HttpResponse::error(error);
-  } catch (const Unavailable& error) {
-    co_return HttpResponse::error(503, error.what());
-  }
-}
-
-asio::awaitable<std::string> HttpApi::render(std::function<std::string()> work) {
-  const auto run = [](std::function<std::string()> task) -> asio::awaitable<std::string> {
-    co_return task();
-  };
-  co_return co_await asio::co_spawn(rendering_, run(std::move(work)), asio::use_awaitable);
-}
-
-asio::awaitable<std::shared_ptr<const report::Report>> HttpApi::fresh_report() {
-  Publisher::Subscription subscription(*publisher_);
-  const auto publication = co_await subscription.next();
-  if (!publication) throw Unavailable("the server is stopping");
-  co_return publication->report;
-}
-
-HttpApi::Answer HttpApi::apply(std::vector<v1::Frame> frames, const HttpRequest& request,
-                               v1::Receipt& receipt) {
-  const auto feed = std::make_shared<backend::Feed>(backend::Feed{request.peer});
-  HttpResponse response;
-  for (v1::Frame& frame : frames) {
-    const auto submit = [&](std::function<void(v1::Reply)> answered) {
-      backend_->submit({feed, std::move(frame), [] {}, std::move(answered)});
-    };
-    const v1::Reply reply = co_await result_of<v1::Reply>(submit);
-    add_to(receipt, reply);
-    if (reply.error().empty()) continue;
-    response.status = reply.retry() ? 503 : 400;
-    break;
-  }
+  const std::string methods = fmt::to_string(fmt::join(route.methods, ", "));
+  HttpResponse response = HttpResponse::failure(405, request.path + " takes " + methods);
+  response.headers["Allow"] = methods;
   co_return response;
+}
+
+Task HttpApi::render(std::function<void()> work) {
+  const auto run = [](std::function<void()> task) -> Task { co_return task(); };
+  co_await asio::co_spawn(rendering_, run(std::move(work)), asio::use_awaitable);
 }
 
 HttpApi::Answer HttpApi::records(const HttpRequest& request) {
-  const v1::Welcome& welcome = backend_->welcome();
-  std::vector<v1::Frame> frames =
-      frames_of(request, {welcome.columns().begin(), welcome.columns().end()}, welcome.dialect());
-  v1::Receipt receipt;
-  HttpResponse response = co_await apply(std::move(frames), request, receipt);
-  if (response.status == 200 && receipt.accepted() == 0 && receipt.rejected() > 0) {
-    response.status = 422;
-    receipt.set_error("no record was accepted");
-  }
-  response.body = report::to_json(receipt) + "\n";
-  co_return response;
+  return post_records(*backend_, request);
 }
 
 HttpApi::Answer HttpApi::write(const HttpRequest& request) {
-  std::vector<v1::Frame> frames =
-      frames_of(request, {}, line_protocol(request, backend_->welcome().dialect()));
-  for (v1::Frame& frame : frames) frame.mutable_text()->set_default_time(wall_time());
-  v1::Receipt receipt;
-  const HttpResponse applied = co_await apply(std::move(frames), request, receipt);
-  if (applied.status != 200) co_return HttpResponse::error(applied.status, receipt.error());
-  if (receipt.rejected() == 0) co_return HttpResponse::nothing();
-  // As InfluxDB does: the good points stay, and the client knows not to send them again.
-  const v1::Rejection& first = receipt.rejections(0);
-  co_return HttpResponse::error(
-      400, fmt::format("partial write: line {}: {} dropped={}", first.line(), first.message(),
-                       receipt.rejected()));
+  return post_line_protocol(*backend_, request);
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): routes are members.
+HttpApi::Answer HttpApi::query(const HttpRequest& request) {
+  co_return answer_influx_query(request);
 }
 
 HttpApi::Answer HttpApi::ping(const HttpRequest& request) {
   co_await health(request);
-  co_return HttpResponse::nothing();
+  HttpResponse response;
+  response.status = 204;
+  co_return response;
+}
+
+HttpApi::Answer HttpApi::influx_health(const HttpRequest& request) {
+  co_await health(request);
+  HttpResponse response;
+  response.body = R"({"name":"tauline","message":"ready for writes","status":"pass","checks":[]})";
+  co_return response;
 }
 
 HttpApi::Answer HttpApi::predict(const HttpRequest& request) {
   const std::vector<Input>& inputs = backend_->prediction_inputs();
   const std::vector<v1::Frame> frames =
-      frames_of(request, column_names(inputs), backend_->welcome().dialect());
+      frames_in_body(request, column_names(inputs), backend_->welcome().dialect());
   v1::Predictions all;
   for (const v1::Frame& frame : frames) {
     const auto ask = [&](backend::Backend::PredictionHandler answered) {
@@ -233,52 +129,54 @@ HttpApi::Answer HttpApi::predict(const HttpRequest& request) {
     };
     const std::optional<v1::Predictions> found =
         co_await result_of<std::optional<v1::Predictions>>(ask);
-    if (!found) throw Unavailable("the server is stopping");
+    if (!found) throw Unavailable(kNoAnswer);
     all.MergeFrom(*found);
   }
   HttpResponse response;
-  const auto spell = [&all] { return report::to_json(all) + "\n"; };
-  response.body = co_await render(spell);
+  const auto format = [&] { response.body = report::to_json(all) + "\n"; };
+  co_await render(format);
+  co_return response;
+}
+
+HttpApi::Answer HttpApi::fresh_snapshot(const HttpRequest& request, Formatter format) {
+  const report::Selection selection(request.query, backend_->key_columns());
+  std::optional<Publisher::Subscription> subscription(std::in_place, *publisher_);
+  const auto publication = co_await subscription->first();
+  subscription.reset();
+  if (!publication) throw Unavailable(kNoAnswer);
+  HttpResponse response;
+  const auto select = [&] {
+    std::size_t matches = 0;
+    report::Report page = selection.page_of(*publication->report, matches);
+    const std::size_t series = page.series.size();
+    response.text = std::make_shared<SnapshotText>(format(std::move(page)), *publication, series);
+    response.headers["X-Total-Count"] = std::to_string(matches);
+  };
+  co_await render(select);
   co_return response;
 }
 
 HttpApi::Answer HttpApi::snapshot(const HttpRequest& request) {
-  const report::Selection selection(request.query, backend_->key_columns());
-  const bool binary = request.accept.find(kProtobuf) != std::string::npos;
-  const std::shared_ptr<const report::Report> report = co_await fresh_report();
-  std::size_t matches = 0;
-  const auto spell = [&] {
-    const report::Report page = selection.page_of(*report, matches);
-    return binary ? report::to_bytes(page) : json_of(page);
+  const bool binary = request.accept.contains(kProtobufType);
+  const auto format = [binary](report::Report page) {
+    return binary ? protobuf_parts(std::move(page)) : json_parts(std::move(page));
   };
-  HttpResponse response;
-  response.body = co_await render(spell);
-  if (binary) response.content_type = kProtobuf;
-  response.headers["X-Total-Count"] = std::to_string(matches);
+  HttpResponse response = co_await fresh_snapshot(request, format);
+  if (binary) response.content_type = kProtobufType;
   co_return response;
 }
 
 HttpApi::Answer HttpApi::stream(const HttpRequest& request) {
   HttpResponse response;
   response.content_type = "text/event-stream";
-  response.event = [selection = report::Selection(request.query, backend_->key_columns())](
-                       const report::Report& report) {
-    std::size_t matches = 0;
-    return "data: " + json_of(selection.page_of(report, matches)) + "\n";
-  };
+  response.headers["X-Accel-Buffering"] = "no";  // Otherwise nginx holds events back.
+  response.events.emplace(request.query, backend_->key_columns());
   co_return response;
 }
 
 HttpApi::Answer HttpApi::metrics(const HttpRequest& request) {
-  const report::Selection selection(request.query, backend_->key_columns());
-  const std::shared_ptr<const report::Report> report = co_await fresh_report();
-  const auto spell = [&] {
-    std::size_t matches = 0;
-    return report::to_prometheus(selection.page_of(*report, matches));
-  };
-  HttpResponse response;
+  HttpResponse response = co_await fresh_snapshot(request, metrics_with_memory);
   response.content_type = "text/plain; version=0.0.4; charset=utf-8";
-  response.body = co_await render(spell);
   co_return response;
 }
 
@@ -297,7 +195,7 @@ HttpApi::Answer HttpApi::dashboard(const HttpRequest& request) {
     backend_->dashboard({query["search"], query["chosen"]}, std::move(answered));
   };
   std::optional<v1::Dashboard> found = co_await result_of<std::optional<v1::Dashboard>>(ask);
-  if (!found) throw Unavailable("the server is stopping");
+  if (!found) throw Unavailable(kNoAnswer);
   found->mutable_models()->Add(request.models.begin(), request.models.end());
   HttpResponse response;
   response.body = report::to_json(*found);
@@ -312,7 +210,7 @@ HttpApi::Answer HttpApi::health(const HttpRequest& /*request*/) {
   };
   const std::optional<v1::Predictions> found =
       co_await result_of<std::optional<v1::Predictions>>(ask);
-  if (!found) throw Unavailable("the server is stopping");
+  if (!found) throw Unavailable(kNoAnswer);
   HttpResponse response;
   response.content_type = "text/plain";
   response.body = "ok\n";

@@ -1,17 +1,18 @@
 #include "server/http_session.hpp"
 
-#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 #include <boost/url/parse.hpp>
+#include <sstream>
 
+#include "backend/memory_budget.hpp"
 #include "formats/limits.hpp"
+#include "server/http_access.hpp"
 #include "server/subscriber_session.hpp"
 #include "sources/decompressor.hpp"
-#include "tauline/error.hpp"
-#include "util/text.hpp"
+#include "util/log.hpp"
 
 namespace tauline::server {
 namespace {
@@ -20,45 +21,10 @@ namespace http = boost::beast::http;
 using Parser = http::request_parser<http::string_body>;
 
 constexpr std::uint32_t kMaxHeaderBytes = 16U << 10U;
-// For each of: waiting for a request, reading its body, and writing the response.
+// For each of: waiting for a request, reading its body, and writing a piece of the response.
 constexpr std::chrono::seconds kRequestTimeout(30);
 constexpr std::chrono::seconds kLingerAfterRefusal(1);
-
-/// A name that someone else's DNS could point at this machine is not loopback.
-bool names_loopback(std::string_view host) {
-  const auto authority = boost::urls::parse_authority(host);
-  if (!authority) return false;
-  const std::string name = authority->host_address();
-  ErrorCode error;
-  const asio::ip::address address = asio::ip::make_address(name, error);
-  return error ? same_ignoring_case(name, "localhost") : address.is_loopback();
-}
-
-/// Says why a browser must not make this request; empty if it may.
-std::string objection_to(const http::request_header<>& header, const Security& security) {
-  const std::string_view host = header[http::field::host];
-  if (security.token.empty() && !names_loopback(host))
-    return "the Host header must name a loopback address or localhost";
-  const bool foreign_origin =
-      header.count(http::field::origin) > 0 &&
-      std::string_view(header[http::field::origin]) !=
-          fmt::format("{}://{}", security.certificate.empty() ? "http" : "https", host);
-  // A page's images and scripts come without an Origin, but with this.
-  const std::string_view site = header["Sec-Fetch-Site"];
-  const bool foreign_site = !site.empty() && site != "same-origin" && site != "none";
-  return foreign_origin || foreign_site ? "pages of other origins may not use this server" : "";
-}
-
-/// From Bearer, Token (InfluxDB 2) or the password of Basic (InfluxDB 1, and browsers).
-std::string token_in(const http::request_header<>& header) {
-  const std::string_view value = header[http::field::authorization];
-  const std::size_t space = std::min(value.find(' '), value.size());
-  std::string offered(trimmed(value.substr(space)));
-  if (!same_ignoring_case(value.substr(0, space), "Basic")) return offered;
-  std::string user_and_password;
-  absl::Base64Unescape(offered, &user_and_password);
-  return user_and_password.substr(user_and_password.find(':') + 1);
-}
+constexpr std::chrono::seconds kLongestWaitForMemory(5);
 
 std::string decompressed(std::string body) {
   const auto decompressor = sources::Decompressor::for_start(body);
@@ -77,24 +43,79 @@ std::string decompressed(std::string body) {
   return plain;
 }
 
+/// One connection's part of the memory that all bodies of requests and responses may take.
+class BodyClaim {
+ public:
+  BodyClaim() = default;
+  BodyClaim(const BodyClaim&) = delete;
+  BodyClaim(BodyClaim&&) = delete;
+  BodyClaim& operator=(const BodyClaim&) = delete;
+  BodyClaim& operator=(BodyClaim&&) = delete;
+  ~BodyClaim() { set(0); }
+
+  void set(std::uint64_t bytes) { total() += bytes - std::exchange(bytes_, bytes); }
+  /// Waits while other connections hold too much, and throws Unavailable if that lasts.
+  Task grow_to(std::uint64_t bytes) {
+    const SteadyTime deadline = std::chrono::steady_clock::now() + kLongestWaitForMemory;
+    while (!fits(bytes)) {
+      if (std::chrono::steady_clock::now() > deadline)
+        throw Unavailable("too many large requests are under way");
+      asio::steady_timer pause(co_await asio::this_coro::executor, std::chrono::milliseconds(10));
+      co_await pause.async_wait(kNoThrow);
+    }
+    set(bytes);
+  }
+
+ private:
+  [[nodiscard]] bool fits(std::uint64_t bytes) const {
+    const std::uint64_t others = total() - bytes_;
+    // A body is held several times over while it is decoded and applied.
+    return bytes <= kMaxHeaderBytes || others == 0 ||
+           others + bytes <= backend::MemoryBudget::of_process().budget() / 32;
+  }
+
+  static std::uint64_t& total() {
+    thread_local std::uint64_t bytes = 0;
+    return bytes;
+  }
+
+  std::uint64_t bytes_ = 0;
+};
+
+/// How a response is put on the connection.
+struct Framing {
+  bool keep_alive = false;
+  bool head = false;
+  bool may_chunk =
+      false;  // HTTP/1.0 has no chunks, so a body of unknown length ends the connection.
+};
+
 class HttpSession : public Session, public std::enable_shared_from_this<HttpSession> {
  public:
   HttpSession(Stream connection, std::span<HttpApi* const> apis, const Security& security)
       : Session(std::move(connection)),
         apis_(apis),
         security_(&security),
-        deadline_(socket().get_executor()) {}
+        deadline_(socket().get_executor()) {
+    limit_unsent_bytes(socket());
+  }
 
   Task run() override {
-    for (bool open = true; open && !draining_;) open = co_await exchange();
+    try {
+      for (bool open = true; open;) open = co_await exchange();
+    } catch (const std::bad_alloc&) {
+      log_text("an HTTP connection is closed for lack of memory");
+    }
     deadline_.cancel();
   }
 
   void drain() override {
     draining_ = true;
     ErrorCode ignored;
-    if (idle_) socket().cancel(ignored);
+    if (idle_since_) socket().cancel(ignored);
   }
+
+  [[nodiscard]] std::optional<SteadyTime> idle_since() const override { return idle_since_; }
 
  private:
   void allow(std::chrono::seconds time) {
@@ -106,137 +127,197 @@ class HttpSession : public Session, public std::enable_shared_from_this<HttpSess
 
   /// One request and its response. Returns whether the connection stays open.
   asio::awaitable<bool> exchange() {
+    if (draining_) co_return false;
     Parser parser;
     parser.header_limit(kMaxHeaderBytes);
     parser.body_limit(formats::kMaxFrameBytes);
-    std::optional<HttpResponse> refusal = co_await read(parser);
-    if (refusal) {
-      if (refusal->status != 0) co_await refuse(*std::move(refusal));
-      co_return false;
-    }
-    deadline_.cancel();
-    HttpResponse response = co_await answer(parser.get());
-    if (response.event) {
-      co_await write_events(std::move(response));
-      co_return false;
-    }
-    const bool keep_alive =
-        parser.get().keep_alive() && !draining_ && parser.get().method() != http::verb::head;
-    const bool written = co_await write(std::move(response), keep_alive);
-    co_return written&& keep_alive;
-  }
-
-  /// Returns a refusal if the request is not to be answered; its status is 0 if nobody is there.
-  asio::awaitable<std::optional<HttpResponse>> read(Parser& parser) {
-    allow(kRequestTimeout);
-    idle_ = true;
-    ErrorCode error =
-        std::get<0>(co_await http::async_read_header(stream(), buffer_, parser, kNoThrow));
-    idle_ = false;
-    if (!error) {
-      const std::string objection = objection_to(parser.get(), *security_);
-      if (!objection.empty()) co_return HttpResponse::error(403, objection);
-      if (!security_->token.empty() && !security_->admits(token_in(parser.get()))) {
-        HttpResponse response =
-            HttpResponse::error(401, "send the header Authorization: Bearer TOKEN");
-        response.headers["WWW-Authenticate"] = "Basic realm=tauline";
-        co_return response;
-      }
-      allow(kRequestTimeout);
-      if (parser.get().count(http::field::expect) > 0) {
-        constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
-        co_await asio::async_write(stream(), asio::buffer(kContinue), kNoThrow);
-      }
-      // Beast reads no more at a time than the buffer already has room for.
-      if (parser.content_length().value_or(0) > kMaxHeaderBytes)
-        buffer_.reserve(formats::kReadBytes);
-      if (!parser.is_done())
-        error = std::get<0>(co_await http::async_read(stream(), buffer_, parser, kNoThrow));
-    }
-    if (!error) co_return std::nullopt;
-    if (error == http::error::body_limit) {
-      co_return HttpResponse::error(
-          413, fmt::format("the body is past the limit of {} bytes", formats::kMaxFrameBytes));
-    }
-    const bool gone = error == http::error::end_of_stream ||
-                      error.category() != make_error_code(http::error::bad_method).category();
-    co_return HttpResponse::error(gone ? 0 : 400,
-                                  "this is not an HTTP request: " + error.message());
-  }
-
-  asio::awaitable<HttpResponse> answer(http::request<http::string_body>& message) {
-    const auto url = boost::urls::parse_origin_form(message.target());
-    if (!url) co_return HttpResponse::error(400, "the path or query is not percent-encoded");
     HttpRequest request;
-    request.method = message.method_string();
-    request.path = url->path();
-    // Forms and most clients write a space as a plus.
-    const boost::urls::encoding_opts form(true);
-    for (const auto& parameter : url->encoded_params()) {
-      if (!parameter.key.empty())
-        request.query[parameter.key.decode(form)] = parameter.value.decode(form);
+    BodyClaim claim;
+    std::optional<HttpResponse> response;
+    try {
+      response = co_await read(parser, request, claim);
+      deadline_.cancel();
+      if (!response) response = co_await answer(parser.get(), request, claim);
+    } catch (const InputError& error) {
+      response = HttpResponse::failure(error);
+    } catch (const Unavailable& error) {
+      response = HttpResponse::failure(503, error.what());
+    } catch (const boost::system::system_error&) {
+      co_return false;  // The client is gone.
     }
+    finish_response(request.path, *response);
+    std::string().swap(request.body);
+    claim.set(response->body.size());
+    const Framing framing{parser.is_done() && parser.get().keep_alive() && !draining_,
+                          parser.get().method() == http::verb::head, parser.get().version() > 10};
+    const bool open = co_await write(*std::move(response), framing);
+    if (!parser.is_done()) co_await linger();
+    co_return open;
+  }
+
+  /// Reads up to the end of the body, unless it returns a refusal.
+  asio::awaitable<std::optional<HttpResponse>> read(Parser& parser, HttpRequest& request,
+                                                    BodyClaim& claim) {
+    allow(kRequestTimeout);
+    idle_since_ = std::chrono::steady_clock::now();
+    const auto [header_error, header_size] =
+        co_await http::async_read_header(stream(), buffer_, parser, kNoThrow);
+    idle_since_.reset();
+    const auto url = boost::urls::parse_origin_form(parser.get().target());
+    if (url) request.path = url->path();
+    check_read(header_error);
+    if (!url) throw InputError("the path or query is not percent-encoded");
+    request.query = form_values(url->encoded_query());
+    if (auto refusal = access_refusal(parser.get(), request, *security_)) co_return refusal;
+
+    co_await claim.grow_to(parser.content_length().value_or(0));
+    allow(kRequestTimeout);
+    if (parser.get().count(http::field::expect) > 0) {
+      constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
+      co_await asio::async_write(stream(), asio::buffer(kContinue), kNoThrow);
+    }
+    // Beast reads no more at a time than the buffer already has room for.
+    if (parser.content_length().value_or(0) > kMaxHeaderBytes) buffer_.reserve(formats::kReadBytes);
+    parser.eager(true);
+    while (!parser.is_done()) {
+      const auto [error, size] =
+          co_await http::async_read_some(stream(), buffer_, parser, kNoThrow);
+      check_read(error);
+      if (parser.chunked()) co_await claim.grow_to(parser.get().body().size());
+    }
+    co_return std::nullopt;
+  }
+
+  static void check_read(ErrorCode error) {
+    if (!error) return;
+    if (error == http::error::body_limit) {
+      throw InputError(
+          fmt::format("the body is past the limit of {} bytes", formats::kMaxFrameBytes),
+          InputError::Code::kTooLarge);
+    }
+    if (error == http::error::end_of_stream ||
+        error.category() != make_error_code(http::error::bad_method).category())
+      throw boost::system::system_error(error);
+    throw InputError("this is not an HTTP request: " + error.message());
+  }
+
+  asio::awaitable<HttpResponse> answer(http::request<http::string_body>& message,
+                                       HttpRequest& request, BodyClaim& claim) {
+    request.method = message.method_string();
     request.content_type = message[http::field::content_type];
     request.accept = message[http::field::accept];
-    try {
-      api_ = &HttpApi::choose(apis_, request);
-      request.body = decompressed(std::move(message.body()));
-    } catch (const InputError& error) {
-      co_return HttpResponse::error(error);
-    }
+    // The standard puts the key in quotes; most clients do not.
+    request.idempotency_key = message["Idempotency-Key"];
+    std::erase(request.idempotency_key, '"');
+    api_ = &HttpApi::choose(apis_, request);
+    // The unpacked size is not known yet, so any compressed body counts as large.
+    if (sources::Decompressor::for_start(message.body()))
+      co_await claim.grow_to(std::max<std::uint64_t>(message.body().size(), formats::kReadBytes));
+    request.body = decompressed(std::move(message.body()));
+    claim.set(request.body.size());
     ErrorCode ignored;
     request.peer = address_of(socket().remote_endpoint(ignored)).text();
     co_return co_await api_->answer(request);
   }
 
-  asio::awaitable<bool> write(HttpResponse response, bool keep_alive) {
-    http::response<http::string_body> message;
-    message.result(response.status);
-    message.set(http::field::content_type, response.content_type);
-    message.set(http::field::cache_control, "no-store");
-    message.set("X-Content-Type-Options", "nosniff");
-    for (const auto& [name, value] : response.headers) message.set(name, value);
-    message.keep_alive(keep_alive);
-    message.body() = std::move(response.body);
-    // A stream has no length: it ends with the connection.
-    if (!response.event) message.prepare_payload();
+  /// Returns whether the connection stays open.
+  asio::awaitable<bool> write(HttpResponse response, Framing framing) {
+    if (response.text) {
+      response.body = co_await next_piece(*response.text);
+      if (response.text->done()) response.text.reset();
+    }
+    const bool sized = !response.text && !response.events;
+    // An event stream ends only with its connection.
+    const bool chunked = response.text && framing.may_chunk;
+    framing.keep_alive = framing.keep_alive && (sized || chunked);
+
+    http::response<http::empty_body> head;
+    head.result(response.status);
+    head.set(http::field::content_type, response.content_type);
+    head.set(http::field::cache_control, "no-store");
+    head.set("X-Content-Type-Options", "nosniff");
+    for (const auto& [name, value] : response.headers) head.set(name, value);
+    if (sized && response.status != 204) head.content_length(response.body.size());
+    if (chunked) head.chunked(true);
+    head.keep_alive(framing.keep_alive);
+    if (framing.keep_alive && !framing.may_chunk) head.set(http::field::connection, "keep-alive");
+    const std::string header = (std::ostringstream() << head.base()).str();
+
+    const std::string_view content = framing.head || !sized ? std::string_view() : response.body;
+    bool open = co_await send(header, content);
+    if (open && !framing.head && response.text)
+      open = co_await write_text(std::move(response.body), *response.text, chunked);
+    if (open && !framing.head && response.events) co_await write_events(*response.events);
+    co_return open&& framing.keep_alive;
+  }
+
+  asio::awaitable<bool> send(std::string_view first, std::string_view second = {}) {
     allow(kRequestTimeout);
-    const auto [error, size] = co_await http::async_write(stream(), message, kNoThrow);
+    const std::array buffers{asio::buffer(first), asio::buffer(second)};
+    const auto [error, size] = co_await asio::async_write(stream(), buffers, kNoThrow);
+    deadline_.cancel();
     co_return !error;
   }
 
+  asio::awaitable<std::string> next_piece(SnapshotText& text) {
+    std::string piece;
+    const auto make = [&] { piece = text.next(); };
+    co_await api_->render(make);
+    co_return piece;
+  }
+
+  /// Writes `piece`, and then the rest of the text.
+  asio::awaitable<bool> write_text(std::string piece, SnapshotText& text, bool chunked) {
+    for (;; piece = co_await next_piece(text)) {
+      const std::string size = chunked ? fmt::format("{:x}\r\n", piece.size()) : "";
+      if (chunked) piece += text.done() ? "\r\n0\r\n\r\n" : "\r\n";
+      const Publisher::Delivery delivery(api_->publisher(), text.hold(), *this);
+      const bool open = co_await send(size, piece);
+      if (!open || text.done()) co_return open;
+    }
+  }
+
+  Task write_events(const report::Selection& selection) {
+    Publisher::Subscription subscription(api_->publisher());
+    for (bool open = true; open;) {
+      const bool ready = co_await subscription.wait();
+      if (!ready) {
+        // A proxy closes a connection that stays silent.
+        open = co_await send(":\n\n");
+        continue;
+      }
+      auto publication = co_await subscription.next();
+      if (!publication) break;
+      std::optional<SnapshotText> text;
+      const auto select = [&] {
+        std::size_t matches = 0;
+        report::Report page = selection.page_of(*publication->report, matches);
+        const std::size_t series = page.series.size();
+        text.emplace(json_parts(std::move(page), "data: ", "\n"), *publication, series);
+      };
+      co_await api_->render(select);
+      publication.reset();
+      std::string piece = co_await next_piece(*text);
+      open = co_await write_text(std::move(piece), *text, false);
+    }
+  }
+
   /// Reads on for a moment, as closing with input unread would reset the connection.
-  Task refuse(HttpResponse response) {
-    co_await write(std::move(response), false);
+  Task linger() {
     ErrorCode error;
     socket().shutdown(Tcp::socket::shutdown_send, error);
     allow(kLingerAfterRefusal);
-    std::vector<char> unread(formats::kReadBytes);
+    std::vector<char> unread(kMaxHeaderBytes);
     while (!error)
       error = std::get<0>(co_await socket().async_read_some(asio::buffer(unread), kNoThrow));
   }
 
-  Task write_events(HttpResponse response) {
-    limit_unsent_bytes(socket());
-    const auto event = response.event;
-    Publisher::Subscription subscription(api_->publisher());
-    for (bool open = co_await write(std::move(response), false); open;) {
-      deadline_.cancel();
-      const auto publication = co_await subscription.next();
-      if (!publication) break;
-      const auto spell = [&] { return event(*publication->report); };
-      const std::string text = co_await api_->render(spell);
-      allow(kRequestTimeout);
-      open = !std::get<0>(co_await asio::async_write(stream(), asio::buffer(text), kNoThrow));
-    }
-  }
-
   std::span<HttpApi* const> apis_;
-  HttpApi* api_ = nullptr;  // Of the request in hand.
+  HttpApi* api_ = nullptr;  // Of the current request.
   const Security* security_;
   asio::steady_timer deadline_;
   boost::beast::flat_buffer buffer_;
-  bool idle_ = false;
+  std::optional<SteadyTime> idle_since_;  // Set while it waits for a request.
   bool draining_ = false;
 };
 

@@ -7,8 +7,7 @@
 
 namespace tauline::server {
 
-/// Speaks HTTP/1.1 within limits, checks the token, and turns away web pages of other
-/// origins.
+/// Reads HTTP requests and writes their responses, within limits of size and time.
 [[nodiscard]] std::shared_ptr<Session> make_http_session(Stream stream,
                                                          std::span<HttpApi* const> apis,
                                                          const Security& security);

@@ -1,5 +1,8 @@
 #include "server/listener.hpp"
 
+#include <poll.h>
+
+#include <algorithm>
 #include <boost/asio/read.hpp>
 #include <system_error>
 
@@ -11,6 +14,9 @@ namespace tauline::server {
 namespace {
 
 constexpr std::chrono::seconds kGreetingTimeout(5);
+// A new connection has this long to send something before it counts as idle.
+constexpr std::chrono::seconds kLeastIdle(1);
+constexpr std::chrono::milliseconds kPauseWhenFull(100);
 
 std::unique_ptr<asio::ssl::context> tls_for(const Security& security) try {
   if (security.certificate.empty()) return nullptr;
@@ -42,34 +48,53 @@ Listener::Listener(const asio::any_io_executor& executor, std::string_view flag,
       security_(std::move(security)),
       check_(check),
       tls_(tls_for(security_)),
-      session_ended_(executor) {
+      pause_(executor) {
+  acceptor_.non_blocking(true);
 } catch (const boost::system::system_error& error) {
   throw std::system_error(error.code(),
                           fmt::format("{}: cannot listen on {}", flag, address.text()));
 }
 
-void Listener::start(Factory factory) {
+void Listener::start(Factory factory, std::size_t most_connections) {
   factory_ = std::move(factory);
+  most_connections_ = most_connections;
   spawn(acceptor_.get_executor(), accept());
 }
 
 Task Listener::accept() {
-  asio::steady_timer pause(acceptor_.get_executor());
-  while (acceptor_.is_open()) {
-    if (connections_ >= kMaxConnections) {
-      co_await session_ended_.wait();
+  while (!stopping_) {
+    if (accept_waiting()) {
+      co_await acceptor_.async_wait(Tcp::acceptor::wait_read, kNoThrow);
       continue;
     }
-    auto [error, socket] = co_await acceptor_.async_accept(kNoThrow);
-    if (!error) {
-      admit(std::move(socket));
-    } else if (acceptor_.is_open()) {
-      // Most likely out of file descriptors, until a session ends.
-      log_line("cannot accept a connection: {}", error.message());
-      pause.expires_after(std::chrono::milliseconds(500));
-      co_await pause.async_wait(kNoThrow);
-    }
+    close_longest_idle();
+    pause_.expires_after(kPauseWhenFull);
+    co_await pause_.async_wait(kNoThrow);
   }
+}
+
+bool Listener::accept_waiting() {
+  while (connections_ < most_connections_) {
+    ErrorCode error;
+    Tcp::socket socket = acceptor_.accept(error);
+    if (error == asio::error::would_block) return true;
+    if (error && !failing_) log_line("cannot accept a connection: {}", error.message());
+    failing_ = error.failed();
+    if (error) return false;
+    admit(std::move(socket));
+  }
+  pollfd waiting{acceptor_.native_handle(), POLLIN, 0};
+  return ::poll(&waiting, 1, 0) == 0;
+}
+
+void Listener::close_longest_idle() {
+  const auto idle_since = [](const auto& session) {
+    return session->idle_since().value_or(SteadyTime::max());
+  };
+  const auto longest = std::ranges::min_element(sessions_, {}, idle_since);
+  if (longest != sessions_.end() &&
+      idle_since(*longest) < std::chrono::steady_clock::now() - kLeastIdle)
+    (*longest)->abort();
 }
 
 void Listener::admit(Tcp::socket socket) {
@@ -107,35 +132,32 @@ Task Listener::run(Stream stream) {
   deadline.cancel();
   if (welcome) {
     const auto session = sessions_.insert(sessions_.end(), factory_(std::move(stream)));
-    if (!acceptor_.is_open()) (*session)->drain();
+    if (stopping_) (*session)->drain();
     co_await (*session)->run();
     (*session)->abort();
     sessions_.erase(session);
   }
   --connections_;
-  session_ended_.notify();
+  pause_.cancel();
 }
 
 Task Listener::stop(std::chrono::milliseconds timeout) {
-  // A client whose connection is still in the backlog may already have sent its records.
-  ErrorCode error;
-  acceptor_.non_blocking(true, error);
-  while (!error && connections_ < 2 * kMaxConnections) {
-    Tcp::socket socket = acceptor_.accept(error);
-    if (!error) admit(std::move(socket));
-  }
-  acceptor_.close(error);
-  session_ended_.notify();
+  stopping_ = true;
+  pause_.cancel();
   for (const auto& session : sessions_) session->drain();
-
-  // Again and again, as a connection that is still being greeted may yet become a session.
-  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  const SteadyTime deadline = std::chrono::steady_clock::now() + timeout;
   asio::steady_timer pause(acceptor_.get_executor());
-  while (connections_ > 0) {
+  while (true) {
+    const bool overdue = std::chrono::steady_clock::now() >= deadline;
+    // A client whose connection is still in the backlog may already have sent its records.
+    if (acceptor_.is_open() && (overdue || accept_waiting())) acceptor_.close();
+    if (!acceptor_.is_open() && connections_ == 0) break;
+    // More than once, as a connection that is still being greeted may yet become a session.
+    if (overdue) {
+      for (const auto& session : sessions_) session->abort();
+    }
     pause.expires_after(std::chrono::milliseconds(5));
     co_await pause.async_wait(kNoThrow);
-    if (std::chrono::steady_clock::now() < deadline) continue;
-    for (const auto& session : sessions_) session->abort();
   }
 }
 

@@ -11,8 +11,6 @@
 
 namespace tauline::server {
 
-inline constexpr std::size_t kMaxConnections = 1024;  ///< On each listener; more wait their turn.
-
 /// A connection. Its tasks keep it alive.
 class Session {
  public:
@@ -25,8 +23,10 @@ class Session {
 
   /// Ends when the connection has.
   virtual Task run() = 0;
-  /// The server is stopping: finish what is in hand.
+  /// The server is stopping: finish the current work, and end.
   virtual void drain() = 0;
+  /// Set while closing the connection would interrupt nothing.
+  [[nodiscard]] virtual std::optional<SteadyTime> idle_since() const { return std::nullopt; }
   void abort() {
     ErrorCode ignored;
     socket().close(ignored);
@@ -54,12 +54,16 @@ class Listener {
            Security security, TokenCheck check);
 
   [[nodiscard]] Address address() const { return address_of(acceptor_.local_endpoint()); }
-  void start(Factory factory);
+  /// Beyond `most_connections`, a new connection takes the place of an idle one, or waits.
+  void start(Factory factory, std::size_t most_connections);
   /// Stops accepting, lets the sessions drain, and cuts off those that outlast `timeout`.
   Task stop(std::chrono::milliseconds timeout);
 
  private:
   Task accept();
+  /// Accepts the connections that wait, as far as there is room. Returns whether none is left.
+  bool accept_waiting();
+  void close_longest_idle();
   void admit(Tcp::socket socket);
   Task run(Stream stream);
   /// The TLS handshake and the token.
@@ -70,9 +74,12 @@ class Listener {
   TokenCheck check_;
   std::unique_ptr<asio::ssl::context> tls_;
   std::size_t connections_ = 0;  // Sessions, and those still being greeted.
+  std::size_t most_connections_ = 0;
+  bool stopping_ = false;
+  bool failing_ = false;  // To accept; it has been logged.
   Factory factory_;
   std::list<std::shared_ptr<Session>> sessions_;
-  Event session_ended_;
+  asio::steady_timer pause_;  // Cancelled when a session ends.
 };
 
 }  // namespace tauline::server

@@ -34,16 +34,21 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
   Task run() override {
     spawn(executor_, write_replies(shared_from_this()));
     std::string error;
+    bool retry = false;
     try {
       co_await read_frames();
     } catch (const InputError& failure) {
       error = failure.what();
+    } catch (const std::bad_alloc&) {
+      error = "the server is out of memory";
+      retry = true;
     }
     // An error comes after the replies to the frames before it.
     while (unanswered_ > 0) co_await changed_.wait();
     if (!error.empty()) {
       v1::Reply reply;
       reply.set_error(error);
+      reply.set_retry(retry);
       answer(reply);
     }
     finished_ = true;
@@ -57,8 +62,11 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
     changed_.notify();
   }
 
+  /// Only until its first byte: a producer of text cannot tell where to resume.
+  [[nodiscard]] std::optional<SteadyTime> idle_since() const override { return silent_since_; }
+
  private:
-  /// Sessions take turns at one buffer, so an idle one holds no memory.
+  /// Sessions share one buffer, so an idle one holds no memory.
   std::string_view read_now(ErrorCode& error) {
     thread_local std::vector<char> buffer(formats::kReadBytes);
     return {buffer.data(), stream().read_some(asio::buffer(buffer), error)};
@@ -90,7 +98,9 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
   Task read_frames() {
     for (bool open = true; open && !broken_;) {
       ErrorCode error;
-      splitter_.push(read_now(error));
+      const std::string_view bytes = read_now(error);
+      if (!bytes.empty()) silent_since_.reset();
+      splitter_.push(bytes);
       if (error == asio::error::would_block) {
         if (!draining_) {
           co_await readable(std::nullopt);
@@ -99,7 +109,7 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
         }
         continue;
       }
-      // Only a clean end vouches for a last line that has no line break.
+      // A last line without a line break may be cut short, unless the stream ended cleanly.
       if (error == asio::error::eof) splitter_.close();
       open = !error;
       while (std::optional<v1::Frame> frame = next_frame()) {
@@ -126,9 +136,7 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
 
   void submit(v1::Frame frame) {
     const std::size_t bytes = frame.ByteSizeLong();
-    queued_bytes_ += bytes;
-    ++unanswered_;
-    // The backend's threads hold no share of the session: run() outwaits them instead.
+    // The backend's threads hold no share of the session: run() waits for their answers instead.
     const auto applied = [this, bytes, executor = executor_] {
       asio::post(executor, [this, bytes] {
         queued_bytes_ -= bytes;
@@ -144,6 +152,8 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
       });
     };
     backend_->submit({feed_, std::move(frame), applied, answered});
+    queued_bytes_ += bytes;
+    ++unanswered_;
   }
 
   void answer(const v1::Reply& reply) {
@@ -190,6 +200,7 @@ class ProducerSession : public Session, public std::enable_shared_from_this<Prod
   formats::Splitter splitter_;
   Event changed_;
   asio::steady_timer timer_;
+  std::optional<SteadyTime> silent_since_ = std::chrono::steady_clock::now();
   std::string outbox_;
   std::size_t queued_bytes_ = 0;
   std::size_t unanswered_ = 0;

@@ -1,13 +1,23 @@
 #include "server/publisher.hpp"
 
+#include <algorithm>
+
+#include "backend/memory_budget.hpp"
 #include "report/report_bytes.hpp"
+#include "util/log.hpp"
 #include "util/wire.hpp"
 
 namespace tauline::server {
 namespace {
 
-std::shared_ptr<const Publisher::Publication> publication_of(std::optional<report::Report> report,
-                                                             bool last, bool with_bytes) {
+constexpr std::chrono::seconds kWakeSubscribersEvery(5);
+constexpr std::chrono::seconds kLongestQuietWait(10);
+constexpr std::chrono::seconds kDeliveryStalledAfter(1);
+constexpr std::uint64_t kMostHeldBytes = 128'000'000;
+constexpr std::uint64_t kBytesPerSolvedSeries = 2500;
+
+std::shared_ptr<Publisher::Publication> publication_of(std::optional<report::Report> report,
+                                                       bool last, bool with_bytes) try {
   if (!report) return nullptr;
   report->totals.set_last(last);
   auto publication = std::make_shared<Publisher::Publication>();
@@ -19,6 +29,8 @@ std::shared_ptr<const Publisher::Publication> publication_of(std::optional<repor
   }
   publication->report = std::make_shared<report::Report>(*std::move(report));
   return publication;
+} catch (const std::bad_alloc&) {
+  return nullptr;
 }
 
 }  // namespace
@@ -39,12 +51,27 @@ Publisher::Subscription::~Subscription() {
 }
 
 asio::awaitable<std::shared_ptr<const Publisher::Publication>> Publisher::Subscription::next() {
-  while (publisher_->published_ <= seen_ || !publisher_->newest_) {
-    if (publisher_->finished_) co_return nullptr;
-    co_await publisher_->changed_.wait();
-  }
+  while (!ready()) co_await publisher_->changed_.wait();
+  if (publisher_->published_ <= seen_) co_return nullptr;
   seen_ = publisher_->published_;
   co_return publisher_->newest_;
+}
+
+asio::awaitable<std::shared_ptr<const Publisher::Publication>> Publisher::Subscription::first() {
+  while (!ready() && (publisher_->published_ <= seen_ || publisher_->stopping_))
+    co_await publisher_->changed_.wait();
+  co_return publisher_->published_ > seen_ ? publisher_->newest_ : nullptr;
+}
+
+bool Publisher::Subscription::ready() const {
+  return publisher_->finished_ || (publisher_->published_ > seen_ && publisher_->newest_);
+}
+
+asio::awaitable<bool> Publisher::Subscription::wait() {
+  const SteadyTime deadline = std::chrono::steady_clock::now() + kLongestQuietWait;
+  while (!ready() && std::chrono::steady_clock::now() < deadline)
+    co_await publisher_->changed_.wait();
+  co_return ready();
 }
 
 Publisher::Publisher(const asio::any_io_executor& executor, backend::Backend& backend,
@@ -61,7 +88,8 @@ Task Publisher::run() {
   auto due = asio::steady_timer::time_point::max();
   while (!stopping_) {
     if (!wanted_now_) {
-      timer_.expires_at(subscribers_ > 0 ? due : asio::steady_timer::time_point::max());
+      const SteadyTime wake = std::chrono::steady_clock::now() + kWakeSubscribersEvery;
+      timer_.expires_at(subscribers_ > 0 ? std::min(due, wake) : SteadyTime::max());
       co_await timer_.async_wait(kNoThrow);
     }
     if (stopping_ || subscribers_ == 0) {
@@ -69,6 +97,10 @@ Task Publisher::run() {
       continue;
     }
     const auto now = std::chrono::steady_clock::now();
+    if (!wanted_now_ && now < due) {
+      changed_.notify();
+      continue;
+    }
     due = wanted_now_ || now - due > interval_ ? now + interval_ : due + interval_;
     wanted_now_ = false;
     co_await publish(false);
@@ -81,12 +113,48 @@ Task Publisher::publish(bool last) {
                     executor = executor_](std::optional<report::Report> report) {
     asio::post(executor,
                [this, number, publication = publication_of(std::move(report), last, with_bytes)] {
+                 if (publication) {
+                   solved_ += publication->report->series.size() - publication->report->reused;
+                   publication->solved = solved_;
+                   publication->number = number;
+                 }
                  newest_ = publication;
+                 abort_stalled_deliveries();
                  published_ = number;
                  changed_.notify();
                });
   });
   while (published_ < number) co_await changed_.wait();
+}
+
+void Publisher::abort_stalled_deliveries() {
+  const SteadyTime stalled_before = std::chrono::steady_clock::now() - kDeliveryStalledAfter;
+  std::vector<Delivery*> stalled;
+  for (Delivery* delivery : deliveries_) {
+    if (delivery->started_ < stalled_before) stalled.push_back(delivery);
+  }
+  std::ranges::sort(stalled, std::greater(), [](const Delivery* delivery) {
+    return std::tuple(delivery->hold_.number, delivery->hold_.series);
+  });
+  const std::uint64_t most =
+      std::min(kMostHeldBytes, backend::MemoryBudget::of_process().budget() / 8);
+  std::uint64_t held = 0;
+  std::size_t aborted = 0;
+  // A snapshot shares with the next newer one all the series that have not been solved since.
+  std::uint64_t newer_solved = solved_;
+  std::uint64_t counted = 0;  // The last publication whose bytes were counted.
+  for (const Delivery* delivery : stalled) {
+    const Hold& hold = delivery->hold_;
+    const std::uint64_t changed = newer_solved - hold.solved;
+    held += (std::min<std::uint64_t>(hold.series, changed) * kBytesPerSolvedSeries) +
+            (hold.series * sizeof(std::shared_ptr<int>));
+    if (hold.bytes > 0 && std::exchange(counted, hold.number) != hold.number) held += hold.bytes;
+    newer_solved = hold.solved;
+    if (held <= most || delivery == stalled.front()) continue;
+    delivery->session_->abort();
+    ++aborted;
+  }
+  if (aborted > 0) log_line("{} connections are closed for not reading their snapshots", aborted);
 }
 
 Task Publisher::finish() {

@@ -1,9 +1,12 @@
 #include "server/server.hpp"
 
 #include <boost/asio/signal_set.hpp>
+#include <csignal>
 
 #include "backend/cluster/worker.hpp"
 #include "backend/local/local_backend.hpp"
+#include "backend/memory_budget.hpp"
+#include "server/descriptor_limit.hpp"
 #include "server/http_session.hpp"
 #include "server/producer_session.hpp"
 #include "server/statsd_listener.hpp"
@@ -17,32 +20,48 @@ namespace {
 constexpr std::chrono::seconds kProducerTimeout(5);
 constexpr std::chrono::seconds kSubscriberTimeout(2);
 
+bool is_worker(const ServedModel& model) { return !model.cluster.broker.urls.empty(); }
+
+/// One model's sockets and backend. It starts in three steps, which all models take together, so
+/// that a server that cannot start has changed as little as possible.
 class Service {
  public:
-  Service(const asio::any_io_executor& executor, const ServedModel& model, const Security& security,
-          backend::FailureHandler failed)
-      : name_(model.name),
-        backend_(model.cluster.broker.urls.empty()
-                     ? backend::make_local_backend(model.backend, std::move(failed))
-                     : cluster::make_worker(model.cluster, model.backend, model.interval,
-                                            std::move(failed))),
-        ingest_(executor, "--ingest", model.ingest, security, Listener::TokenCheck::kFirstLine),
-        snapshots_(executor, "--snapshots", model.snapshots, security,
-                   Listener::TokenCheck::kFirstLine),
-        publisher_(executor, *backend_, model.interval),
-        api_(name_, *backend_, publisher_) {
-    if (model.statsd) statsd_.emplace(executor, *model.statsd, model.statsd_allowed, *backend_);
-    ingest_.start(
-        [this](Stream stream) { return make_producer_session(std::move(stream), *backend_); });
-    snapshots_.start(
-        [this](Stream stream) { return make_subscriber_session(std::move(stream), publisher_); });
+  /// Binds the sockets.
+  Service(const asio::any_io_executor& executor, ServedModel model, const Security& security)
+      : executor_(executor),
+        model_(std::move(model)),
+        ingest_(executor, "--ingest", model_.ingest, security, Listener::TokenCheck::kFirstLine),
+        snapshots_(executor, "--snapshots", model_.snapshots, security,
+                   Listener::TokenCheck::kFirstLine) {
+    if (model_.statsd) statsd_.emplace(executor, *model_.statsd, model_.statsd_allowed);
   }
 
-  [[nodiscard]] HttpApi& api() { return api_; }
+  /// Recovers the state, or joins the cluster.
+  void load(const backend::FailureHandler& failed) {
+    backend_ = is_worker(model_)
+                   ? cluster::make_worker(model_.cluster, model_.backend, model_.interval, failed)
+                   : backend::make_local_backend(model_.backend, failed);
+  }
+
+  void start(std::size_t most_connections) {
+    backend_->start();
+    publisher_.emplace(executor_, *backend_, model_.interval);
+    api_.emplace(model_.name, *backend_, *publisher_);
+    if (statsd_) statsd_->start(*backend_);
+    ingest_.start(
+        [this](Stream stream) { return make_producer_session(std::move(stream), *backend_); },
+        most_connections);
+    snapshots_.start(
+        [this](Stream stream) { return make_subscriber_session(std::move(stream), *publisher_); },
+        most_connections);
+  }
+
+  [[nodiscard]] HttpApi& api() { return *api_; }
   [[nodiscard]] Address ingest() const { return ingest_.address(); }
   [[nodiscard]] std::string addresses(bool named) const {
-    return fmt::format("{}ingest on {}, snapshots on {}{}", named ? printable(name_) + ": " : "",
-                       ingest().text(), snapshots_.address().text(),
+    return fmt::format("{}ingest on {}, snapshots on {}{}",
+                       named ? printable(model_.name) + ": " : "", ingest().text(),
+                       snapshots_.address().text(),
                        statsd_ ? ", StatsD on " + statsd_->address().text() : "");
   }
 
@@ -50,39 +69,58 @@ class Service {
     backend_->stop_waiting();
     co_await ingest_.stop(kProducerTimeout);
     if (statsd_) co_await statsd_->stop();
-    co_await publisher_.finish();
+    co_await publisher_->finish();
     co_await snapshots_.stop(kSubscriberTimeout);
   }
-  void close() { backend_->close(); }
+  void close() {
+    backend_->stop_waiting();
+    backend_->close();
+  }
 
  private:
-  std::string name_;
+  asio::any_io_executor executor_;
+  ServedModel model_;
   std::unique_ptr<backend::Backend> backend_;
+  std::optional<Publisher> publisher_;
   Listener ingest_;
   Listener snapshots_;
-  Publisher publisher_;
-  HttpApi api_;
+  std::optional<HttpApi> api_;
   std::optional<StatsdListener> statsd_;
 };
 
 class Server {
  public:
-  explicit Server(const ServerOptions& options)
-      : options_(&options), signals_(io_, SIGTERM, SIGINT) {
+  explicit Server(const ServerOptions& options) : options_(&options), signals_(io_) {
+    backend::MemoryBudget::of_process().set_budget(options.models.front().backend.memory);
+    for (const ServedModel& model : options.models) {
+      if (!is_worker(model)) backend::check_local_backend(model.backend);
+    }
+    const std::size_t most_connections = connections_per_listener(options);
+    for (ServedModel model : options.models) {
+      model.backend.engine.history = options.http.has_value();
+      services_.emplace_back(io_.get_executor(), std::move(model), options.security);
+    }
+    if (options.http) {
+      http_.emplace(io_.get_executor(), "--http", *options.http, options.security,
+                    Listener::TokenCheck::kBySession);
+    }
+    // A closed pipe must give an error, and not end the process before it has saved.
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     const auto failed = [this](const std::exception_ptr&) {
       asio::post(io_, [this] { signals_.cancel(); });
     };
-    for (ServedModel model : options.models) {
-      model.backend.engine.history = options.http.has_value();
-      apis_.push_back(
-          &services_.emplace_back(io_.get_executor(), model, options.security, failed).api());
+    catch_signals();
+    for (Service& service : services_) service.load(failed);
+    for (Service& service : services_) {
+      service.start(most_connections);
+      apis_.push_back(&service.api());
     }
-    if (!options.http) return;
-    http_.emplace(io_.get_executor(), "--http", *options.http, options.security,
-                  Listener::TokenCheck::kBySession);
-    http_->start([this](Stream stream) {
-      return make_http_session(std::move(stream), apis_, options_->security);
-    });
+    if (!http_) return;
+    http_->start(
+        [this](Stream stream) {
+          return make_http_session(std::move(stream), apis_, options_->security);
+        },
+        most_connections);
   }
 
   void run() {
@@ -91,9 +129,13 @@ class Server {
       if (http_) spawn(io_.get_executor(), http_->stop(kProducerTimeout + kSubscriberTimeout));
       for (Service& service : services_) spawn(io_.get_executor(), service.stop());
     });
-    io_.run();
-    // One model's failure must not cost the others their checkpoint.
+    // No failure, of a connection or of one model, may cost the others their checkpoint.
     std::exception_ptr failure;
+    try {
+      io_.run();
+    } catch (...) {
+      failure = std::current_exception();
+    }
     for (Service& service : services_) {
       try {
         service.close();
@@ -105,6 +147,17 @@ class Server {
   }
 
  private:
+  void catch_signals() {
+    signals_.add(SIGTERM);
+    signals_.add(SIGINT);
+    for (const int number : {SIGHUP, SIGUSR1, SIGUSR2}) {
+      // One that is ignored, as under nohup, stays so.
+      struct sigaction inherited{};
+      ::sigaction(number, nullptr, &inherited);
+      if (inherited.sa_handler != SIG_IGN) signals_.add(number);
+    }
+  }
+
   void announce() const {
     std::vector<std::string> parts;
     for (const Service& service : services_)

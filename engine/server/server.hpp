@@ -27,8 +27,8 @@ struct ServerOptions {
   std::function<void(const Address&)> ready;
 };
 
-/// Runs until SIGTERM or SIGINT; then applies what producers have sent, publishes a last snapshot
-/// and returns. Throws if it cannot start, or has to stop for another reason.
+/// Runs until SIGTERM, SIGINT or SIGHUP; then applies what producers have sent, publishes a last
+/// snapshot and returns. Throws if it cannot start, or has to stop for another reason.
 void serve(const ServerOptions& options);
 
 }  // namespace tauline::server

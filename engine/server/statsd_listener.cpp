@@ -20,9 +20,8 @@ asio::ip::address_v6 as_v6(const asio::ip::address& address) {
 }  // namespace
 
 StatsdListener::StatsdListener(const asio::any_io_executor& executor, const Address& address,
-                               const std::vector<std::string>& allowed,
-                               backend::Backend& backend) try
-    : socket_(executor), backend_(&backend), changed_(executor) {
+                               const std::vector<std::string>& allowed) try
+    : socket_(executor), changed_(executor) {
   for (const std::string& entry : allowed) {
     const std::size_t slash = entry.find('/');
     ErrorCode error;
@@ -45,9 +44,13 @@ StatsdListener::StatsdListener(const asio::any_io_executor& executor, const Addr
   socket_ = Udp::socket(executor, endpoint);
   socket_.set_option(Udp::socket::receive_buffer_size(kReceiveBytes));
   socket_.non_blocking(true);
-  spawn(executor, run());
 } catch (const boost::system::system_error& error) {
   throw std::system_error(error.code(), "--statsd: cannot listen on " + address.text());
+}
+
+void StatsdListener::start(backend::Backend& backend) {
+  backend_ = &backend;
+  spawn(socket_.get_executor(), run());
 }
 
 Address StatsdListener::address() const {

@@ -12,12 +12,13 @@ namespace tauline::server {
 /// Takes StatsD datagrams, from the networks of an allow-list if there is one.
 class StatsdListener {
  public:
-  /// Throws std::invalid_argument if an entry is not an address or network, or if the address is
-  /// beyond loopback and the list is empty.
+  /// Binds at once. Throws std::invalid_argument if an entry is not an address or network, or if
+  /// the address is beyond loopback and the list is empty.
   StatsdListener(const asio::any_io_executor& executor, const Address& address,
-                 const std::vector<std::string>& allowed, backend::Backend& backend);
+                 const std::vector<std::string>& allowed);
 
   [[nodiscard]] Address address() const;
+  void start(backend::Backend& backend);
   /// Takes what has already come, and ends once that is applied.
   Task stop();
 
@@ -34,7 +35,7 @@ class StatsdListener {
 
   asio::ip::udp::socket socket_;
   std::vector<Network> allowed_;
-  backend::Backend* backend_;
+  backend::Backend* backend_ = nullptr;
   Event changed_;
   std::vector<char> datagram_ = std::vector<char>(1U << 16U);
   std::size_t unanswered_ = 0;

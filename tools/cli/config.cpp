@@ -24,7 +24,7 @@ std::string text_of(const toml::node& node) {
 
 /// A model's own keys, over those at the top of the file.
 std::vector<std::string> words_of(toml::table flags, const toml::table& own) {
-  const std::set<std::string_view> shared = {"http", "token-file", "tls-cert", "tls-key"};
+  const std::set<std::string_view> shared = {"http", "memory", "token-file", "tls-cert", "tls-key"};
   for (const auto& [name, value] : own) {
     if (shared.contains(name.str()))
       throw std::invalid_argument(std::string(name.str()) + " belongs at the top of the file");

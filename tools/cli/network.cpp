@@ -2,19 +2,26 @@
 #include "cli/outputs.hpp"
 #include "cli/printing.hpp"
 #include "server/connection.hpp"
+#include "storage/state_folder.hpp"
 
 namespace tauline::cli {
 namespace {
 
+/// The state that the server goes on from; empty if there is none.
+std::string stored_state_of(const Arguments& arguments) {
+  namespace fs = std::filesystem;
+  const fs::path& folder = arguments.served.backend.state;
+  if (!folder.empty() && fs::exists(storage::checkpoint_path(folder))) return folder;
+  const bool saved = fs::is_regular_file(arguments.save) && !fs::is_empty(arguments.save);
+  return saved ? arguments.save : "";
+}
+
 server::ServedModel served_model(const std::string& name, const Arguments& arguments) {
-  check_output("--save", arguments.save, {});
-  check_output("--forecasts", arguments.forecasts, {arguments.save});
   server::ServedModel served = arguments.served;
   served.name = name;
   if (served.cluster.name.empty()) served.cluster.name = name;
   backend::BackendOptions& backend = served.backend;
-  backend.model =
-      model_of(arguments, std::filesystem::is_directory(backend.state) ? backend.state : "");
+  backend.model = model_of(arguments, stored_state_of(arguments));
   backend.engine = arguments.engine;
   backend.dialect = arguments.reading.dialect;
   backend.forecasts = arguments.forecasts;
@@ -37,13 +44,11 @@ void serve(const Arguments& arguments) {
                           : read_config(arguments.config);
   server::ServerOptions options = models.front().second.server;
   options.security = security_of(models.front().second);
-  std::vector<std::string> outputs;
+  FileUses files;
+  files.add_input("--config", arguments.config);
+  for (const auto& [name, own] : models) files.add_server(own);
+  files.check();
   for (const auto& [name, own] : models) {
-    for (const auto& [flag, path] :
-         {std::pair("--save", own.save), std::pair("--forecasts", own.forecasts)}) {
-      check_output(flag, path, outputs);
-      outputs.push_back(path);
-    }
     server::ServedModel& served = options.models.emplace_back(served_model(name, own));
     if (options.models.size() == 1) continue;
     // Only the first model can have the default ports.

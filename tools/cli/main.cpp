@@ -1,7 +1,10 @@
 #include <malloc.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <string_view>
+#include <vector>
 
 #include "cli/flags.hpp"
 #include "tauline/simd.hpp"
@@ -19,12 +22,27 @@ void prepare_process() {
   if (const char* path = std::getenv("TAULINE_SIMD")) tauline::limit_simd_path(path);
 }
 
+/// Gives `serve` the folder in TAULINE_DEFAULT_STATE, unless its flags settle where the state is.
+/// One systemd unit can then run a single server or a worker.
+std::vector<const char*> with_default_state(std::vector<const char*> words) {
+  const char* const folder = std::getenv("TAULINE_DEFAULT_STATE");
+  const auto settles_state = [](std::string_view word) {
+    const std::string_view flag = word.substr(0, word.find('='));
+    return flag == "--state" || flag == "--nats" || flag == "--config";
+  };
+  if (folder != nullptr && *folder != '\0' && words.size() > 1 &&
+      std::string_view(words[1]) == "serve" && std::ranges::none_of(words, settles_state))
+    words.insert(words.begin() + 2, {"--state", folder});
+  return words;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   try {
     prepare_process();
-    return tauline::cli::parse_command_line(argc, argv)();
+    const std::vector<const char*> words = with_default_state({argv, argv + argc});
+    return tauline::cli::parse_command_line(static_cast<int>(words.size()), words.data())();
   } catch (const std::invalid_argument& error) {
     tauline::log_text(error.what());
     return 2;

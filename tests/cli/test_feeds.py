@@ -73,13 +73,53 @@ def test_version_2_writes_and_bad_lines(web):
         "error"
     ]
     assert "line 2" in error and "dropped=4" in error
-    ask(server.http, "/api/v2/write?precision=h", "m v=1 1", status=400)
+    ask(server.http, "/api/v2/write?precision=d", "m v=1 1", status=400)
     assert (
         "limit"
         in ask(server.http, "/write", gzip.compress(b"\n" * 20_000_000), status=413)["error"]
     )
     (found,) = server.snapshot()["series"]
     assert (found["key"], found["count"], found["mean"]) == ({"measurement": "m"}, "4", 1)
+
+
+def test_version_2_errors_have_a_code_and_a_message(web):
+    server, path = web("--y", "v"), "/api/v2/write"
+    for status, code, body, headers in [
+        (400, "invalid", "m v=", {}),
+        (403, "forbidden", "m v=1", {"Origin": "null"}),
+        (405, "method not allowed", None, {}),
+        (413, "request too large", "", {"Content-Length": "17000000"}),
+        (413, "request too large", gzip.compress(b"\n" * 17_000_000), {}),
+    ]:
+        error = ask(server.http, path, body, headers, status=status)
+        assert error["code"] == code and error["message"]
+
+
+def test_what_clients_ask_before_they_write_is_answered(web):
+    server = web("--y", "v")
+    client = influxdb.InfluxDBClient(*host_and_port(server.http))
+    client.create_database("telegraf")
+    assert client.get_list_database() == [{"name": "default"}]
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    created = ask(server.http, "/query", "q=CREATE+DATABASE+%22telegraf%22", form)
+    assert created == {"results": [{"statement_id": 0}]}
+    with pytest.raises(influxdb.exceptions.InfluxDBClientError, match="is not CREATE"):
+        client.query("SELECT * FROM m")
+    assert ask(server.http, "/health")["status"] == "pass"
+
+
+def test_version_1_credentials_carry_the_token(web, tmp_path):
+    token = "a-token:made-for-this-test"
+    (tmp_path / "token").write_text(token)
+    server = web("--y", "v", "--token-file", tmp_path / "token")
+    client = influxdb.InfluxDBClient(*host_and_port(server.http), "me", token, "any")
+    assert client.write_points([{"measurement": "m", "fields": {"v": 1}}])
+    for offered, status in [(token, 204), (token[:-1], 401)]:
+        ask(server.http, f"/write?u=me&p={offered}", "m v=1", status=status)
+        headers = {"Authorization": f"Token me:{offered}"}
+        error = ask(server.http, "/api/v2/write", "m v=1", headers, status=status)
+    assert error["code"] == "unauthorized"
+    ask(server.http, f"/metrics?p={token}", status=401)
 
 
 def test_the_statsd_client_can_send_timers(serve):

@@ -46,6 +46,35 @@ def test_the_receipt_gives_reasons_and_bad_requests_add_nothing(web, schema):
     )
 
 
+def test_head_gives_the_headers_of_get_and_keeps_the_connection(web):
+    server = web("--y", "y", "--by", "k")
+    ask(server.http, "/v1/records", "y,k\n" + "".join(f"1,{k}\n" for k in range(300)))
+    connection = http.client.HTTPConnection(server.http, timeout=60)
+    for path in ("/", "/healthz", "/ping", "/v1/snapshot", "/nowhere"):
+        answers = []
+        for method in ("HEAD", "GET"):
+            connection.request(method, path)
+            response = connection.getresponse()
+            response.read()
+            answers.append((response.status, response.getheaders(), response.will_close))
+        assert answers[0] == answers[1] and not response.will_close
+    connection.request("HEAD", "/v1/stream")
+    assert connection.getresponse().getheader("Content-Type") == "text/event-stream"
+
+
+def test_a_large_response_is_whole_in_each_form(web, schema):
+    server = web("--y", "y", "--by", "k")
+    records = (f"1,{k}\n".encode() for k in range(2000))
+    ask(server.http, "/v1/records", iter([b"y,k\n", *records]))
+    binary = ask(server.http, "/v1/snapshot", None, {"Accept": "application/x-protobuf"})
+    assert len(schema.Snapshot.FromString(binary).series) == 2000
+    assert ask(server.http, "/metrics").count(b"tauline_mean") == 2002
+    with connect(server.http) as old:
+        old.sendall(b"GET /v1/snapshot HTTP/1.0\r\nHost: localhost\r\n\r\n")
+        body = old.makefile("rb").read().partition(b"\r\n\r\n")[2]
+    assert json.loads(body) == ask(server.http, "/v1/snapshot") == server.snapshot()
+
+
 def test_snapshots_filter_and_page(web):
     server = web("--y", "y", "--by", "k")
     ask(server.http, "/v1/records", "y,k\n1,a b\n1,b1\n1,b2\n1,b3\n1,c\n")
@@ -111,6 +140,8 @@ def test_a_prediction_is_the_next_forecast_and_teaches_nothing(web, tmp_path):
         {"Host": "rebound.example"},
         {"Host": "127.0.0.1.rebound.example"},
         {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate", "Sec-Fetch-Dest": "iframe"},
+        {"Origin": "https://pages.example", "X-Forwarded-Proto": "https"},
     ],
     ids=str,
 )

@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import socket
 import subprocess
 import sys
@@ -173,6 +175,16 @@ def test_the_python_client_of_the_manual_works(serve, schema):
     client = [sys.executable, ROOT / "docs/examples/watch.py", *server.snapshots.split(":")]
     classes = {"PYTHONPATH": Path(schema.__file__).parents[2]}
     assert subprocess.check_output(client, env=classes) == b"{'k': 'a'} {0.5: 4.0}\n"
+
+
+def test_the_systemd_unit_keeps_a_state_folder_or_runs_a_worker(serve, brokers, tmp_path):
+    unit = (ROOT / "tools/package/tauline.service").read_text().replace("%S", str(tmp_path))
+    env = os.environ | dict(re.findall(r"^Environment=(\w+)=(.*)", unit, re.MULTILINE))
+    assert "\nExecStart=/usr/bin/tauline serve $TAULINE_FLAGS\n" in unit
+    assert serve("--y", "y", "--nats", brokers.urls, "--partitions", 1, env=env).stop() == 0
+    assert not (tmp_path / "tauline").exists()
+    assert serve("--y", "y", "--retain", "1GB", env=env).stop() == 0
+    assert (tmp_path / "tauline/checkpoint").exists()
 
 
 def test_the_default_addresses_are_on_loopback():

@@ -20,6 +20,11 @@ v1::Welcome welcome_to(const Model& model, const v1::Dialect& dialect) {
   return welcome;
 }
 
+bool is_position_query(const v1::Frame& frame) {
+  return frame.has_position() && frame.records_case() == v1::Frame::RECORDS_NOT_SET &&
+         frame.producer().empty();
+}
+
 v1::Reply reply_to(const Outcome& outcome) {
   v1::Reply reply;
   reply.set_accepted(outcome.accepted);

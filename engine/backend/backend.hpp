@@ -27,15 +27,15 @@ struct BackendOptions {
   std::filesystem::path state;      ///< Empty for none.
   std::uint64_t retention = 0;      ///< Bytes of record log.
   std::filesystem::path forecasts;  ///< Empty for none.
-  std::filesystem::path save;       ///< Written by close(); empty for none.
+  std::filesystem::path save;       ///< Read at the start and written by close(); may be empty.
   std::uint64_t memory = 0;         ///< The budget of the process, in bytes; 0 for the default.
-  bool producers_may_skip = false;  ///< Their frames are shared out among partitions.
+  bool is_partition = false;        ///< Of a cluster: it gets only some of each producer's frames.
 };
 
 /// One stream of frames. Once a frame has failed, those queued behind it are dropped.
 struct Feed {
   std::string name;
-  bool broken = false;  ///< The backend's own.
+  bool broken = false;  ///< Only the backend reads or sets it.
 };
 
 /// Where a server's frames go and its answers come from. Any thread may call it. Callbacks come
@@ -68,12 +68,18 @@ class Backend {
   [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<Input>& prediction_inputs() const { return prediction_inputs_; }
 
+  /// Call once before submit(), when nothing else can keep the server from starting. Only this may
+  /// empty an output file.
+  virtual void start() {}
   /// Queues the frame.
   virtual void submit(Submission submission) = 0;
   /// Whether a longer queue would be learned faster.
   [[nodiscard]] virtual bool wants_more() const { return false; }
+  /// Why a frame would not be applied soon; empty if it would.
+  [[nodiscard]] virtual std::string obstacle() const { return {}; }
 
-  /// Reports on everything submitted so far. The report is empty if the backend has failed.
+  /// Reports on everything submitted so far, but for frames that wait for a stalled output. The
+  /// report is empty if the backend has failed, or lacks the memory.
   virtual void report(ReportHandler handler) = 0;
   /// Likewise. The frame must last until then. Throws InputError if it cannot be decoded.
   virtual void predict(const v1::Frame& questions, PredictionHandler handler) = 0;
@@ -94,6 +100,8 @@ class Backend {
 };
 
 [[nodiscard]] v1::Welcome welcome_to(const Model& model, const v1::Dialect& dialect);
+/// Whether the frame only asks how far a file has got.
+[[nodiscard]] bool is_position_query(const v1::Frame& frame);
 /// What a producer is told about its frame.
 [[nodiscard]] v1::Reply reply_to(const Outcome& outcome);
 

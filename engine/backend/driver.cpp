@@ -20,7 +20,8 @@ void Driver::apply(const sources::Frames& frames) {
 void Driver::run(sources::Source& source, const std::string& name, sources::Control& control,
                  const std::function<void(sources::FrameInFlight&)>& prepare) try {
   sources::ReadAhead input(source, name, engine_->inputs(), engine_->options().threads, control);
-  for (sources::Frames frames; !(frames = input.next(engine_->preferred_values())).empty();
+  for (sources::Frames frames;
+       !(frames = input.next(std::min(engine_->preferred_values(), most_values_))).empty();
        frames.clear()) {
     const auto failed =
         std::ranges::find_if(frames, [](const auto& frame) { return frame->failure != nullptr; });

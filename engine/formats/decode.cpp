@@ -70,7 +70,7 @@ Batch decode(const v1::Frame& frame, std::span<const Input> inputs) {
     batch = decode_csv(frame.text(), inputs);
   }
   if (frame.has_arrival()) batch.arrival = frame.arrival();
-  batch.no_new_keys = frame.no_new_keys();
+  if (frame.has_key_limit()) batch.key_limit = frame.key_limit();
   return batch;
 }
 

@@ -164,7 +164,7 @@ class Pipeline::Intake {
       return refuse_key(piece, row, Reason::kTooManyKeys,
                         fmt::format("is past the limit of {} (--max-keys)", plan_->model.max_keys));
     }
-    if (piece.batch->no_new_keys && !plan_->keys.empty()) {
+    if (pipeline_->series_.size() >= piece.batch->key_limit && !plan_->keys.empty()) {
       return refuse_key(piece, row, Reason::kTooManyKeys,
                         "is new, and the server's memory is used up (--memory)");
     }

@@ -42,6 +42,7 @@ bool drop_before(std::uint64_t end, v1::Frame& frame) {
   text.mutable_data()->erase(0, bytes);
   text.set_first_line(text.first_line() + static_cast<std::uint64_t>(lines));
   text.clear_opens_file();
+  text.clear_opens_json_file();
   return true;
 }
 

@@ -13,7 +13,9 @@ FileReader::FileReader(File file, formats::Splitter splitter, bool growing, Cont
       splitter_(std::move(splitter)),
       growing_(growing),
       control_(&control),
-      raw_(formats::kReadBytes) {}
+      raw_(formats::kReadBytes) {
+  if (!growing && S_ISREG(file_.status().st_mode)) splitter_.set_modified_time(file_.modified());
+}
 
 std::optional<v1::Frame> FileReader::next() {
   while (true) {

@@ -101,6 +101,7 @@ class Pacer : public Source {
                                                          (data.size() - until));
       frame.mutable_text()->set_first_line(line);
       frame.mutable_text()->clear_opens_file();
+      frame.mutable_text()->clear_opens_json_file();
       start = until;
     };
     for (std::size_t i = 0; i < stamps.size(); ++i) {

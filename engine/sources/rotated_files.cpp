@@ -1,7 +1,6 @@
 #include "sources/rotated_files.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <ranges>
@@ -13,17 +12,6 @@ namespace tauline::sources {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct stat status_of(const File& file) {
-  struct stat status{};
-  ::fstat(file.descriptor(), &status);
-  return status;
-}
-
-std::chrono::nanoseconds modified_at(const File& file) {
-  const timespec time = status_of(file).st_mtim;
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
 
 /// The digits that rotation has put into the name; empty if it is another file's.
 std::string rotation_number(const fs::path& log, std::string_view name) {
@@ -50,7 +38,7 @@ double recency_of(const std::string& number) {
 }  // namespace
 
 bool same_inode(const File& a, const File& b) {
-  return status_of(a).st_ino == status_of(b).st_ino && status_of(a).st_dev == status_of(b).st_dev;
+  return a.status().st_ino == b.status().st_ino && a.status().st_dev == b.status().st_dev;
 }
 
 RotatedFiles::RotatedFiles(const fs::path& log) : name_(log.filename()) {
@@ -67,7 +55,7 @@ RotatedFiles::RotatedFiles(const fs::path& log) : name_(log.filename()) {
       continue;
     try {
       File file(entry.path(), O_RDONLY);
-      const auto modified = modified_at(file);
+      const auto modified = file.modified();
       series = series | std::views::filter(std::not_fn(is_digit)) | std::ranges::to<std::string>();
       files_.push_back(
           {std::move(file), std::move(series), std::move(number), compressed, modified});
@@ -77,7 +65,7 @@ RotatedFiles::RotatedFiles(const fs::path& log) : name_(log.filename()) {
   // Compressing may change a file's time, and then only the names tell the order.
   const bool by_time = std::ranges::none_of(files_, &Rotated::compressed);
   std::ranges::sort(files_, {}, [by_time](const Rotated& rotated) {
-    return std::tuple(std::string_view(rotated.series), by_time ? rotated.modified.count() : 0,
+    return std::tuple(std::string_view(rotated.series), by_time ? rotated.modified : 0,
                       recency_of(rotated.number));
   });
 }
@@ -97,7 +85,7 @@ std::vector<File> RotatedFiles::take_newer_than(const File& file) {
   std::vector<File> taken;
   for (Rotated& rotated : files_) {
     if (!rotated.compressed && rotated.file.path().filename().string().starts_with(name_) &&
-        rotated.modified > modified_at(file))
+        rotated.modified > file.modified())
       taken.push_back(std::move(rotated.file));
   }
   files_.clear();

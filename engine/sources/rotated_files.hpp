@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -27,7 +27,7 @@ class RotatedFiles {
     std::string series;  // The name without digits and compression.
     std::string number;
     bool compressed;
-    std::chrono::nanoseconds modified;
+    std::int64_t modified;
   };
 
   std::string name_;

@@ -102,7 +102,8 @@ void send_to_cluster(const Arguments& arguments) {
   Tally tally;
   Reading reading(
       arguments.files,
-      read_options(arguments, backend::welcome_to(found.model(), found.config.dialect()), {}),
+      read_options(arguments, backend::welcome_to(found.model(), found.config.dialect()),
+                   std::bind_front(&cluster::Producer::position_of, &producer)),
       arguments.anew);
   auto due = cluster::SteadyClock::now();
   try {

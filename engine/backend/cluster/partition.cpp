@@ -82,7 +82,7 @@ void Partition::start() {
   if (!state.empty())
     stored = storage::state_from_bytes(
         state, fmt::format("the checkpoint of partition {}", number_), options_.engine);
-  options_.producers_may_skip = true;
+  options_.is_partition = true;
   if (!cluster_->config.spread()) {
     options_.engine.owns_key = [own = number_, all = cluster_->config.partitions()](
                                    std::string_view key) { return partition_of(key, all) == own; };

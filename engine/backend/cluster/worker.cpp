@@ -87,7 +87,7 @@ class Worker : public backend::Backend {
       if (submission.feed->broken) throw InputError("an earlier frame failed");
       if (!producer_) producer_.emplace(cluster_, kForwardingTimeout, stopping_.get_token());
       const v1::Frame& frame = submission.frame;
-      if (frame.has_position() && frame.records_case() == v1::Frame::RECORDS_NOT_SET) {
+      if (backend::is_position_query(frame)) {
         if (auto position = producer_->position_of(frame.position().file()))
           *reply.mutable_position() = *std::move(position);
         return reply;

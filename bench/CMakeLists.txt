@@ -2,6 +2,7 @@ find_package(benchmark REQUIRED)
 
 add_executable(tauline_bench least_squares.cpp parsing.cpp quantile_fit.cpp quantiles.cpp series.cpp)
 tauline_configure(tauline_bench)
+set_target_properties(tauline_bench PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(tauline_bench PRIVATE tauline_engine Eigen3::Eigen FastFloat::fast_float
   benchmark::benchmark_main)
 

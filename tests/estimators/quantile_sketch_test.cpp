@@ -48,7 +48,7 @@ void expect_within_bounds(const QuantileSketch& sketch, std::vector<double> valu
 
 using Generator = std::function<double(Dice&, double)>;
 
-const std::map<std::string, Generator>& streams() {
+const std::map<std::string, Generator>& value_streams() {
   static const std::map<std::string, Generator> all = {
       {"lognormal", [](Dice& d, double) { return std::exp(2 * d.normal()); }},
       {"cauchy", [](Dice& d, double) { return d.student(1); }},
@@ -123,7 +123,7 @@ TEST(QuantileSketch, IsExactOn1024DistinctValuesHoweverManyRecords) {
 }
 
 TEST(QuantileSketch, KeepsValueAndRankErrorAtOnce) {
-  for (const auto& [name, generator] : streams()) {
+  for (const auto& [name, generator] : value_streams()) {
     for (const std::size_t size : {3000U, 7000U, 50'000U, kSanitized ? 600'000U : 1'000'000U}) {
       SCOPED_TRACE(name + " " + std::to_string(size));
       const std::vector<double> values = draw(generator, size);
@@ -133,7 +133,7 @@ TEST(QuantileSketch, KeepsValueAndRankErrorAtOnce) {
 }
 
 TEST(QuantileSketch, KeepsItsBoundsWhenMerged) {
-  for (const auto& [name, generator] : streams()) {
+  for (const auto& [name, generator] : value_streams()) {
     SCOPED_TRACE(name);
     const std::vector<double> values = draw(generator, 300'000);
     Dice dice;
@@ -152,7 +152,7 @@ TEST(QuantileSketch, CountsAWeightAsThatManyValues) {
   Dice dice;
   QuantileSketch sketch;
   std::vector<double> repeated;
-  for (const double value : draw(streams().at("narrow_with_junk"), 50'000)) {
+  for (const double value : draw(value_streams().at("narrow_with_junk"), 50'000)) {
     const std::size_t weight = dice.below(5);
     sketch.add(value, static_cast<double>(weight));
     repeated.insert(repeated.end(), weight, value);
@@ -173,7 +173,7 @@ TEST(QuantileSketch, CountsPast32Bits) {
 }
 
 TEST(QuantileSketch, DoesNotDependOnBatchesOrQueries) {
-  const std::vector<double> values = draw(streams().at("ties"), 100'000);
+  const std::vector<double> values = draw(value_streams().at("ties"), 100'000);
   Dice dice;
   QuantileSketch pieces;
   in_pieces(values.size(), dice, [&](std::size_t first, std::size_t count) {

@@ -19,8 +19,8 @@ endif()
 
 add_subdirectory(${tauline_SOURCE_DIR}/proto ${tauline_BINARY_DIR}/proto)
 tauline_add_layer(util
-  PUBLIC absl::strings fmt::fmt Threads::Threads
-  PRIVATE absl::time Boost::headers protobuf::libprotobuf simdjson::simdjson utf8proc)
+  PUBLIC absl::strings absl::time fmt::fmt Threads::Threads
+  PRIVATE Boost::headers protobuf::libprotobuf simdjson::simdjson utf8proc)
 tauline_add_layer(formula
   PUBLIC tauline_util tauline_estimators PRIVATE $<BUILD_INTERFACE:FastFloat::fast_float>)
 tauline_add_layer(series PUBLIC tauline_formula)
@@ -28,7 +28,7 @@ tauline_add_layer(pipeline PUBLIC tauline_series tauline_proto absl::flat_hash_s
 tauline_add_layer(report PUBLIC tauline_pipeline)
 tauline_add_layer(formats
   PUBLIC tauline_report
-  PRIVATE absl::time hwy::hwy $<BUILD_INTERFACE:FastFloat::fast_float> simdjson::simdjson)
+  PRIVATE hwy::hwy $<BUILD_INTERFACE:FastFloat::fast_float> simdjson::simdjson)
 tauline_add_layer(sources PUBLIC tauline_formats PRIVATE xxhash ZLIB::ZLIB zstd::libzstd_shared)
 tauline_add_layer(storage PUBLIC tauline_sources PRIVATE xxhash)
 

@@ -33,6 +33,9 @@ class TimeReader {
  public:
   /// Throws std::invalid_argument for a time format or zone that cannot be honoured.
   explicit TimeReader(const v1::Dialect& dialect);
+
+  /// The zone of times that name none.
+  [[nodiscard]] absl::TimeZone zone() const { return zone_.value_or(absl::FixedTimeZone(offset_)); }
   /// For the dialect of a frame, which an earlier release may have stored: its pattern is taken as
   /// it is. Throws InputError for an unknown unit or zone.
   [[nodiscard]] static TimeReader for_frame(const v1::Dialect& dialect);

@@ -27,7 +27,8 @@ void naming_flag(std::string_view flag, auto check) {
 }
 
 void check_time_flags(Model& model) {
-  for (const Duration duration : {model.window, model.every, model.half_life, model.expire}) {
+  for (const Duration duration :
+       {model.window, model.every, model.half_life, model.expire, model.horizon}) {
     require(duration.count() >= 0 && std::max(duration, model.lateness) <= kLongestDuration,
             "a duration must be from 0 to ten years");
   }
@@ -77,7 +78,8 @@ std::vector<std::string> flags_of(const Model& model) {
           duration("--lateness", model.lateness),
           model.half_life_records > 0 ? flag("--half-life", model.half_life_records, true)
                                       : duration("--half-life", model.half_life),
-          duration("--expire", model.expire)};
+          duration("--expire", model.expire),
+          duration("--horizon", model.horizon)};
 }
 
 }  // namespace
@@ -96,6 +98,8 @@ Plan::Plan(Model unchecked) : model(std::move(unchecked)) {
   require(model.x.size() <= kMaxPredictors,
           fmt::format("--x: {} terms are past the limit of {}", model.x.size(), kMaxPredictors));
   check_time_flags(model);
+  require(model.time_zone.empty() || absl::LoadTimeZone(model.time_zone, &zone.emplace()),
+          "--time-zone: " + in_quotes(model.time_zone) + " is not known");
 
   y = input_for(model.y, Input::Kind::kNumber);
   for (const std::string& name : model.by) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -32,8 +34,13 @@ struct Plan {
   [[nodiscard]] bool has_upper_bound() const {
     return model.taus.back() > 0.5 || !has_lower_bound();
   }
+  /// What the clocks of the model's zone show, as nanoseconds since 1970.
+  [[nodiscard]] std::int64_t local_time(std::int64_t utc) const {
+    return zone ? utc + (zone->At(absl::FromUnixNanos(utc)).offset * std::nano::den) : utc;
+  }
 
   Model model;
+  std::optional<absl::TimeZone> zone;
   std::vector<Input> inputs;
   std::size_t y = 0;
   std::vector<std::size_t> keys;

@@ -34,6 +34,8 @@ v1::StoredModel stored(const Model& model) {
   out.set_expire(model.expire.count());
   out.set_max_keys(model.max_keys);
   out.set_adaptive_lateness(model.adaptive_lateness);
+  out.set_time_zone(model.time_zone);
+  out.set_horizon(model.horizon.count());
   return out;
 }
 
@@ -51,7 +53,9 @@ Model restored(const v1::StoredModel& in) {
               .half_life_records = in.half_life_records(),
               .expire = Duration(in.expire()),
               .lateness = Duration(in.lateness()),
-              .max_keys = in.max_keys()};
+              .max_keys = in.max_keys(),
+              .time_zone = in.time_zone(),
+              .horizon = Duration(in.horizon())};
   model.adaptive_lateness =
       in.has_adaptive_lateness()
           ? in.adaptive_lateness()

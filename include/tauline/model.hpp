@@ -37,6 +37,9 @@ struct Model {
   std::size_t max_keys = 100'000;
   /// Each key widens `lateness` to fit its records. It has no flag; the default sets it.
   bool adaptive_lateness = false;
+  /// The IANA name of the zone in which daily and weekly patterns repeat. Empty for UTC.
+  std::string time_zone;
+  Duration horizon{};
 
   bool operator==(const Model&) const = default;
 };

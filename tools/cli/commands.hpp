@@ -24,6 +24,9 @@ struct Arguments {
   std::string forecasts;
   std::string resume;
   bool anew = false;
+  bool next = false;
+  std::string curve;
+  std::optional<double> limit;
   std::string save;
   std::string report;
   std::string config;

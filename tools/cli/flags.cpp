@@ -105,6 +105,7 @@ void add_model_flags(CLI::App* command, Arguments& arguments) {
            [&model](Text text) { model.lateness = duration_of(text); });
   time.add("--half-life", "TIME|N", "Forget at this rate, in time or in records",
            [&model](Text text) { set_half_life(text, model); });
+  time.duration("--horizon", "Forecast from records at least this much older", model.horizon);
   time.duration("--expire", "Drop a key that is idle for this long", model.expire);
 }
 
@@ -132,16 +133,16 @@ Flags add_input_flags(CLI::App* command, Arguments& arguments) {
               dialect.set_time_format(text);
               static_cast<void>(formats::TimeReader(dialect));
             });
-  flags.add("--time-zone", "NAME", "Of times that name none, such as Europe/Paris [UTC]",
-            [&dialect](Text text) {
+  flags.add("--time-zone", "NAME", "Of daily patterns and of times that name none [UTC]",
+            [&dialect, &model = arguments.model](Text text) {
               dialect.set_time_zone(text);
-              static_cast<void>(formats::TimeReader(dialect));
+              model.time_zone = formats::TimeReader(dialect).zone().name();
             });
   return {command, "Options"};
 }
 
-void add_files(CLI::App* command, Arguments& arguments) {
-  command
+CLI::Option* add_files(CLI::App* command, Arguments& arguments) {
+  return command
       ->add_option("FILE", arguments.files,
                    "CSV, JSON Lines or protobuf, maybe gzip or zstd; - for standard input; or a "
                    "--state folder")
@@ -172,9 +173,8 @@ void add_output_flag(Flags flags, Arguments& arguments) {
   });
 }
 
-void add_result_flags(Flags& flags, Arguments& arguments) {
+void add_forecasts_flag(Flags& flags, Arguments& arguments) {
   flags.text("--forecasts", "FILE", "Write each record's forecast, as CSV", arguments.forecasts);
-  flags.text("--save", "FILE", "Save the state at the end", arguments.save);
 }
 
 Flags add_token_flag(CLI::App* command, Arguments& arguments) {
@@ -259,8 +259,9 @@ CLI::App* add_replay(CLI::App& app, Arguments& arguments, bool exact) {
   Flags flags = add_input_flags(command, arguments);
   add_output_flag(flags, arguments);
   add_engine_flags(flags, arguments);
+  flags.text("--save", "FILE", "Save the state at the end", arguments.save);
   if (exact) return command->callback([&arguments] { arguments.engine.exact = true; });
-  add_result_flags(flags, arguments);
+  add_forecasts_flag(flags, arguments);
   flags.text("--report", "FILE", "Write the dashboard's views as one HTML file", arguments.report);
   flags.text("--resume", "FILE", "Go on from a saved state", arguments.resume);
   add_pace_flags(flags, arguments);
@@ -280,14 +281,22 @@ CLI::App* add_merge(CLI::App& app, Arguments& arguments) {
 
 CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
   CLI::App* command =
-      app.add_subcommand("predict", "Forecast from a saved state, without learning");
+      app.add_subcommand("predict", "Say what is normal at given predictors, from a saved state");
   command->add_option("STATE", arguments.resume, "A file written by --save, or a --state folder")
       ->required()
       ->type_name("");
-  add_files(command, arguments);
-  add_input_flags(command, arguments)
-      .choice("--output", "[csv]", {"csv", "json"},
-              [&arguments](std::size_t choice) { arguments.output = static_cast<Output>(choice); });
+  add_files(command, arguments)->required(false);
+  Flags flags = add_input_flags(command, arguments);
+  flags.choice("--output", "[csv]", {"csv", "json"}, [&arguments](std::size_t choice) {
+    arguments.output = static_cast<Output>(choice);
+  });
+  flags.on("--next", "Forecast the next record, in place of what is normal",
+           [&arguments] { arguments.next = true; });
+  flags.text("--curve", "COL", "Answer over the whole range of this predictor", arguments.curve);
+  flags
+      .add("--limit", "Y", "Find where along --curve each level reaches this",
+           [&arguments](Text text) { arguments.limit = number_of(text); })
+      ->needs("--curve");
   return command;
 }
 
@@ -321,7 +330,8 @@ CLI::App* add_serve(CLI::App& app, Arguments& arguments) {
       ->needs(state);
   flags.add("--memory", "SIZE", "Past this, new keys are rejected [a share of the machine's]",
             [&arguments](Text text) { arguments.served.backend.memory = bytes_of(text); });
-  add_result_flags(flags, arguments);
+  add_forecasts_flag(flags, arguments);
+  flags.text("--save", "FILE", "Save the state on stopping", arguments.save);
   add_engine_flags(flags, arguments);
   CLI::Option* nats = add_cluster_flags(command, arguments, true);
   for (const char* local : {"--state", "--save", "--forecasts", "--strict"}) nats->excludes(local);

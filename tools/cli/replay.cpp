@@ -119,11 +119,13 @@ Model model_of(const Arguments& arguments, const std::string& stored) {
                                          : std::filesystem::path(stored);
   Model given = arguments.model;
   given.max_keys = Model().max_keys;
+  given.time_zone.clear();
   const bool has_flags = given != Model();
   if (stored.empty() || (path != stored && !std::filesystem::exists(path))) return arguments.model;
   const Model found = storage::read_model(path);
   Model model = has_flags ? arguments.model : found;
   model.max_keys = arguments.max_keys_given ? arguments.model.max_keys : found.max_keys;
+  model.time_zone = arguments.model.time_zone.empty() ? found.time_zone : arguments.model.time_zone;
   return model;
 }
 

@@ -44,7 +44,7 @@ std::size_t RowSample::capacity() const {
   // The excess loss of a sample goes as the predictors over the rows near the outermost level.
   const double tail = std::min(taus_.front(), 1 - taus_.back());
   const double wanted = 64 * static_cast<double>(predictors_ + 1) / std::sqrt(tail);
-  return static_cast<std::size_t>(detail::clamp(wanted, kMinCapacity, kMaxCapacity));
+  return std::max(least_capacity_, static_cast<std::size_t>(detail::clamp(wanted, kMinCapacity, kMaxCapacity)));
 }
 
 RowSample::RowSample(std::size_t predictors, std::vector<double> taus, RegressionOptions options,
@@ -180,16 +180,21 @@ void RowSample::remap(const ColumnMap& map) {
   values_.append(mapped);
 }
 
-RowSample::Fits RowSample::fit() const {
-  if (size() == 0) return {};
-  const Held own = held();
+std::vector<double> RowSample::stream_weights() const {
   std::vector<double> weights(size(), 1);
-  if (!complete() || !weights_.empty()) {
+  if (size() > 0 && (!complete() || !weights_.empty())) {
     for (std::size_t i = 0; i < size(); ++i)
-      weights[i] = std::max(own.rows().weight(i), threshold_ / importances_[i]);
+      weights[i] = std::max(weights_.empty() ? 1 : weights_[i], threshold_ / importances_[i]);
     const double least = std::max(std::ranges::max(weights) * kNegligible, kMinWeight);
     for (double& weight : weights) weight = weight < least ? 0 : std::min(weight, kMaxWeight);
   }
+  return weights;
+}
+
+RowSample::Fits RowSample::fit() const {
+  if (size() == 0) return {};
+  const Held own = held();
+  std::vector<double> weights = stream_weights();
   Fits fits;
   if (size() > kAlwaysExact && keep_ == Keep::kSample) {
     fits.set_aside = detail::set_aside_leverage_outliers(own.rows(), weights);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <vector>
+#include <algorithm>
 
 #include "tauline/column_map.hpp"
 #include "tauline/detail/paged_rows.hpp"
@@ -30,9 +31,13 @@ class RowSample {
                      RegressionOptions options = {}, Keep keep = Keep::kSample);
 
   [[nodiscard]] std::size_t predictors() const { return predictors_; }
+  [[nodiscard]] const std::vector<double>& taus() const { return taus_; }
+  [[nodiscard]] RegressionOptions options() const { return options_; }
   [[nodiscard]] std::size_t size() const { return values_.size(); }
   /// Enough rows to come within about 1% of the exact loss. A quarter more may be held.
   [[nodiscard]] std::size_t capacity() const;
+  /// Keeps at least this many rows from now on.
+  void raise_capacity(std::size_t rows) { least_capacity_ = std::max(least_capacity_, rows); }
   /// True while no record has been dropped.
   [[nodiscard]] bool complete() const { return threshold_ == 0; }
 
@@ -47,6 +52,8 @@ class RowSample {
     Rows rows_;
   };
   [[nodiscard]] Held held() const { return Held(*this); }
+  /// For each of those, the weight of the records that it stands for; 0 if that is negligible.
+  [[nodiscard]] std::vector<double> stream_weights() const;
 
   /// `importances` are positive, one for each record, such as a Forecaster's; empty means equal.
   void add(const Rows& rows, std::span<const double> importances = {});
@@ -67,6 +74,7 @@ class RowSample {
   void serialize(auto& archive) {
     archive(predictors_, taus_, options_, keep_, values_, weights_, importances_, inverse_draws_,
             threshold_, random_);
+    if (archive.version() >= 2) archive(least_capacity_);
   }
 
  private:
@@ -88,6 +96,7 @@ class RowSample {
       inverse_draws_;  // 1 / uniform; a row's priority is this times weight and importance.
   double threshold_ = 0;
   detail::Random random_;
+  std::size_t least_capacity_ = 0;
 };
 
 }  // namespace tauline

@@ -2,14 +2,25 @@
 
 #include "formula/columns.hpp"
 #include "formula/plan.hpp"
+#include "tauline/error.hpp"
+#include "formats/decode.hpp"
 
 namespace tauline::backend {
 
 Backend::Backend(const BackendOptions& options)
-    : welcome_(welcome_to(options.model, options.dialect)), key_columns_(options.model.by) {
-  const Engine engine(options.model);
-  inputs_ = engine.inputs();
-  prediction_inputs_ = engine.prediction_inputs();
+    : welcome_(welcome_to(options.model, options.dialect)), key_columns_(options.model.by), empty_(options.model) {}
+
+Batch Backend::decode_questions(const v1::Frame& frame, const PredictOptions& options) const {
+  Batch batch = formats::decode_questions(frame, question_inputs(options));
+  // What makes the whole batch unfit must be found now, and not on a thread of the backend.
+  if (!options.curve.empty()) static_cast<void>(empty_.predict(batch, options));
+  return batch;
+}
+
+QuestionInputs Backend::question_inputs(const PredictOptions& options) const try {
+  return empty_.question_inputs(options);
+} catch (const std::invalid_argument& error) {
+  throw InputError(error.what());
 }
 
 v1::Welcome welcome_to(const Model& model, const v1::Dialect& dialect) {

@@ -65,8 +65,9 @@ class Backend {
 
   [[nodiscard]] const v1::Welcome& welcome() const { return welcome_; }
   [[nodiscard]] const std::vector<std::string>& key_columns() const { return key_columns_; }
-  [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
-  [[nodiscard]] const std::vector<Input>& prediction_inputs() const { return prediction_inputs_; }
+  [[nodiscard]] const std::vector<Input>& inputs() const { return empty_.inputs(); }
+  /// Throws InputError if the options do not fit the model.
+  [[nodiscard]] QuestionInputs question_inputs(const PredictOptions& options) const;
 
   /// Call once before submit(), when nothing else can keep the server from starting. Only this may
   /// empty an output file.
@@ -82,7 +83,7 @@ class Backend {
   /// report is empty if the backend has failed, or lacks the memory.
   virtual void report(ReportHandler handler) = 0;
   /// Likewise. The frame must last until then. Throws InputError if it cannot be decoded.
-  virtual void predict(const v1::Frame& questions, PredictionHandler handler) = 0;
+  virtual void predict(const v1::Frame& questions, const PredictOptions& options, PredictionHandler handler) = 0;
   /// Likewise.
   virtual void dashboard(report::DashboardQuery query, DashboardHandler handler) = 0;
 
@@ -92,11 +93,14 @@ class Backend {
   /// backend fail, if anything did.
   virtual void close() = 0;
 
+ protected:
+  /// Throws InputError.
+  [[nodiscard]] Batch decode_questions(const v1::Frame& frame, const PredictOptions& options) const;
+
  private:
   v1::Welcome welcome_;
   std::vector<std::string> key_columns_;
-  std::vector<Input> inputs_;
-  std::vector<Input> prediction_inputs_;
+  Engine empty_;
 };
 
 [[nodiscard]] v1::Welcome welcome_to(const Model& model, const v1::Dialect& dialect);

@@ -4,6 +4,7 @@
 
 #include "tauline/batch.hpp"
 #include "tauline/v1/ingest.pb.h"
+#include "tauline/predict_options.hpp"
 
 namespace tauline::formats {
 
@@ -11,6 +12,9 @@ namespace tauline::formats {
 /// be decoded in any order and on any thread. Throws InputError if a column is missing or a value
 /// is ambiguous.
 [[nodiscard]] Batch decode(const v1::Frame& frame, std::span<const Input> inputs);
+
+/// Likewise, with the optional columns that the frame has.
+[[nodiscard]] Batch decode_questions(const v1::Frame& frame, const QuestionInputs& inputs);
 
 [[nodiscard]] Batch decode_csv(const v1::Text& text, std::span<const Input> inputs);
 [[nodiscard]] Batch decode_json_lines(const v1::Text& text, std::span<const Input> inputs);

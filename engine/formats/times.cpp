@@ -87,7 +87,11 @@ TimeReader::TimeReader(const v1::Dialect& dialect, AnyPattern /*unchecked*/)
 
   const std::string_view name = dialect.time_zone();
   if (name.empty()) return;
-  std::string_view rest = name.substr(name.starts_with("UTC") || name.starts_with("GMT") ? 3 : 0);
+  std::string_view rest = name;
+  // A model names an offset as Abseil does: "Fixed/UTC+05:30:00".
+  for (const std::string_view prefix : {"Fixed/UTC", "UTC", "GMT"}) {
+    if (name.starts_with(prefix)) rest.remove_prefix(prefix.size());
+  }
   offset_ = take_offset(rest).value_or(0);
   if (rest.empty()) return;
   zone_ = find_zone(name);

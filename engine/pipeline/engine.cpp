@@ -3,8 +3,9 @@
 #include <array>
 
 #include "pipeline/pipeline.hpp"
-#include "pipeline/prediction.hpp"
+#include "pipeline/questions.hpp"
 #include "tauline/v1/prediction.pb.h"
+#include "pipeline/prediction.hpp"
 
 // The members that solve a snapshot are in report/, and those that decode a RecordBatch in
 // formats/.
@@ -12,6 +13,7 @@ namespace tauline {
 
 Engine::Engine(Model model, EngineOptions options)
     : pipeline_(std::make_unique<Pipeline>(std::move(model), std::move(options))) {}
+Engine::Engine(std::unique_ptr<Pipeline> pipeline) : pipeline_(std::move(pipeline)) {}
 Engine::Engine(const Engine& other) : pipeline_(std::make_unique<Pipeline>(*other.pipeline_)) {}
 Engine& Engine::operator=(const Engine& other) { return *this = Engine(other); }
 Engine::Engine(Engine&& other) noexcept = default;
@@ -32,11 +34,18 @@ std::vector<Outcome> Engine::add(std::span<const Batch* const> batches) {
 }
 std::size_t Engine::preferred_values() const { return pipeline_->preferred_values(); }
 
-std::vector<Input> Engine::prediction_inputs() const {
-  return tauline::prediction_inputs(pipeline_->plan());
+std::vector<Input> Engine::prediction_inputs() const { return question_inputs({}).required; }
+QuestionInputs Engine::question_inputs(const PredictOptions& options) const {
+  return Questions::inputs(pipeline_->plan(), options);
 }
-v1::Predictions Engine::predict(const Batch& questions) const {
-  return pipeline_->predict(questions);
+v1::Predictions Engine::predict(const Batch& questions, const PredictOptions& options) const {
+  return for_questions(questions, options).predict_in_turn(questions, options);
+}
+v1::Predictions Engine::predict_in_turn(const Batch& questions, const PredictOptions& options) {
+  return tauline::predict(*pipeline_, questions, options);
+}
+Engine Engine::for_questions(const Batch& questions, const PredictOptions& options) const {
+  return Engine(std::make_unique<Pipeline>(pipeline_->with_keys(Questions::keys(*pipeline_, questions, options))));
 }
 
 void Engine::idle_until(std::int64_t now) { pipeline_->idle_until(now); }

@@ -113,11 +113,6 @@ class Pipeline::Intake {
     return rows < kRowsWorthThreads ? 1 : pipeline_->options_.threads;
   }
 
-  [[nodiscard]] Series* find(std::string_view key) const {
-    const auto found = pipeline_->series_.find(absl::string_view(key.data(), key.size()));
-    return found == pipeline_->series_.end() ? nullptr : &found->second;
-  }
-
   /// All that changes nothing in the pipeline.
   void prepare(Piece& piece, const Batch& batch, Outcome& outcome) const {
     piece.batch = &batch;
@@ -128,7 +123,7 @@ class Pipeline::Intake {
     piece.known.resize(batch.size());
     std::string room;
     for (const Row row : piece.records->good)
-      piece.known[row] = find(key_of(*plan_, batch, row, room));
+      piece.known[row] = pipeline_->find(key_of(*plan_, batch, row, room));
   }
 
   void reject(Piece& piece, Rejection rejection) {
@@ -156,7 +151,7 @@ class Pipeline::Intake {
       return piece.known[row];
     }
     const std::string_view key = key_of(*plan_, *piece.batch, row, key_);
-    if (Series* const found = find(key)) return found;
+    if (Series* const found = pipeline_->find(key)) return found;
     if (pipeline_->options_.owns_key && !pipeline_->options_.owns_key(key)) {
       return refuse_key(piece, row, Reason::kWrongPartition, "belongs to another partition");
     }

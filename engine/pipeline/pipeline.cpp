@@ -37,6 +37,24 @@ void Pipeline::restore(Series series) {
   series_.insert_or_assign(key, std::move(series));
 }
 
+Series* Pipeline::find(std::string_view key) {
+  const auto found = series_.find(absl::string_view(key.data(), key.size()));
+  return found == series_.end() ? nullptr : &found->second;
+}
+
+Pipeline Pipeline::with_keys(std::span<const std::string> keys) const {
+  Pipeline part(plan_->model, options_);
+  part.types_ = types_;
+  part.layout_ = layout_;
+  for (const std::string& key : keys) {
+    const auto found = series_.find(key);
+    if (found == series_.end()) continue;
+    found->second.baseline().share_fits();
+    part.series_.try_emplace(key, found->second);
+  }
+  return part;
+}
+
 Moment Pipeline::moment_of(std::vector<SeriesView> views) const {
   return Moment(std::make_shared<EngineView>(
       EngineView{plan_, layout_, options_, counts_, std::move(views)}));
@@ -139,12 +157,17 @@ void Pipeline::require_same_model(const Model& other) const {
 void Pipeline::reconfigure(Model model, EngineOptions options) {
   auto plan = std::make_shared<Plan>(std::move(model));
   require_same_model(plan->model);
+  if (options.exact != options_.exact && !series_.empty()) {
+    throw std::invalid_argument("a state that `fit` saved has no forecasts, so a stream cannot go on from it");
+  }
   plan_ = std::move(plan);
   options_ = std::move(options);
 }
 
 void Pipeline::merge(const Pipeline& other) {
   require_same_model(other.plan_->model);
+  if (other.options_.exact != options_.exact)
+    throw std::invalid_argument("one was saved by `fit`, and the other from a stream");
   // All or nothing.
   Pipeline merged = *this;
   if (!merged.types_.merge(other.types_)) {

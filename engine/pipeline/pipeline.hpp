@@ -32,7 +32,10 @@ class Pipeline {
   void reconfigure(Model model, EngineOptions options);
   std::vector<Outcome> add(std::span<const Batch* const> batches);
   [[nodiscard]] std::size_t preferred_values() const;
-  [[nodiscard]] v1::Predictions predict(const Batch& questions) const;
+  /// A copy that has only these keys, and shares their baselines' fits with this.
+  [[nodiscard]] Pipeline with_keys(std::span<const std::string> keys) const;
+  /// Null if there is no such key.
+  [[nodiscard]] Series* find(std::string_view key);
   void idle_until(std::int64_t now) { idle_until_ = now; }
   [[nodiscard]] std::int64_t idle_time() const { return idle_until_; }
   [[nodiscard]] Moment now() const;
@@ -45,6 +48,7 @@ class Pipeline {
   // For storage: the series are saved one by one, after the rest.
   void serialize(auto& archive) {
     archive(types_, counts_, clock_, newest_, reported_, swept_);
+    if (archive.version() >= 2) archive(options_.exact);
     update_layout();
   }
   [[nodiscard]] const absl::node_hash_map<std::string, Series>& series() const { return series_; }

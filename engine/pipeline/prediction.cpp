@@ -1,106 +1,122 @@
 #include "pipeline/prediction.hpp"
 
-#include <algorithm>
+#include <map>
 
 #include "formula/key.hpp"
-#include "pipeline/pipeline.hpp"
-#include "tauline/v1/prediction.pb.h"
+#include "pipeline/curve.hpp"
+#include "pipeline/questions.hpp"
 #include "util/parallel.hpp"
 
 namespace tauline {
 namespace {
-
-bool is_asked_for(const Plan& plan, std::size_t input) {
-  for (std::size_t f = 0; f < plan.factors.size(); ++f) {
-    if (plan.factor_inputs[f] == input && plan.factors[f].lag == 0) return true;
-  }
-  return std::ranges::find(plan.keys, input) != plan.keys.end();
-}
-
-/// Gives the columns that a question lacks a harmless value, so that it is checked like a record.
-Batch as_records(const Plan& plan, const Batch& questions) {
-  Batch batch{.lines = questions.lines, .arrival = 0};
-  auto given = questions.columns.begin();
-  for (std::size_t input = 0; input < plan.inputs.size(); ++input) {
-    if (is_asked_for(plan, input) && given != questions.columns.end()) {
-      batch.columns.push_back(*given++);
-    } else if (is_asked_for(plan, input)) {
-      batch.columns.emplace_back();
-    } else {
-      batch.columns.push_back({.numbers = std::vector<double>(questions.size(), 2),
-                               .times = std::vector<std::int64_t>(questions.size())});
-    }
-  }
-  return batch;
-}
 
 void fail(v1::Prediction& answer, v1::Prediction::Code code, const std::string& why) {
   answer.set_code(code);
   answer.set_error(why);
 }
 
-using Questions = std::vector<std::pair<Row, v1::Prediction*>>;
+void fail_for_predictors(v1::Prediction& answer) {
+  fail(answer, v1::Prediction::UNSEEN_PREDICTORS,
+       "this key has not seen one of the category's values, or too few records for its lags");
+}
 
-void answer_all(const BatchContext& context, const Series& series, const Questions& questions) {
-  const std::optional<LeastSquaresFit> mean = series.mean_fit(*context.plan);
-  for (const auto& [row, answer] : questions) {
-    const std::optional<std::vector<double>> x = series.next_predictors(context, row);
-    const std::vector<double> levels = x ? series.forecaster().forecast(*x) : std::vector<double>();
-    if (levels.empty()) {
-      fail(*answer, v1::Prediction::UNSEEN_PREDICTORS,
-           "this key has not seen one of the levels, or too few records for its lags");
-      continue;
+/// Answers the questions about one key, in order.
+class Answerer {
+ public:
+  Answerer(const BatchContext& context, const Questions& questions, const PredictOptions& options, Series& series)
+      : context_(&context), plan_(context.plan), questions_(&questions), options_(&options), series_(&series),
+        mean_(series.mean_fit(*plan_)) {}
+
+  void answer(Row row, v1::Prediction& out) {
+    if (!options_->curve.empty()) {
+      if (!curves_) curves_.emplace(*context_, *series_, *options_);
+      if (!curves_->answer(*questions_, row, out)) fail_for_predictors(out);
+      return;
     }
+    if (options_->next && context_->options->exact)
+      return fail(out, v1::Prediction::UNSEEN_PREDICTORS, "a state that `fit` saved has no forecasts");
+    const std::optional<std::vector<double>> x = series_->next_predictors(*context_, row);
+    const std::vector<double> levels = x ? levels_at(row, *x, out) : std::vector<double>();
+    levels.empty() ? fail_for_predictors(out) : describe(row, *x, levels, out);
+    if (!options_->next && questions_->has_lagged_values(row)) series_->pass_through_lags(*context_, row);
+  }
+
+ private:
+  std::vector<double> levels_at(Row row, std::span<const double> x, v1::Prediction& out) {
+    std::optional<std::int64_t> time;
+    if (plan_->time && questions_->has(row, *plan_->time)) time = context_->records->times[row];
+    if (options_->next) return series_->forecast(*plan_, x, time);
+    std::optional<std::shared_ptr<const BaselineFit>>& fit = fits_.at(time ? 1 : 0);
+    if (!fit) fit = series_->baseline_fit(*plan_, {.use_times = time.has_value()});
+    out.set_extrapolated(*fit && (*fit)->extrapolates(x));
+    // The sketch has every record, and not just a sample.
+    if (!plan_->has_predictors() && (!*fit || (!plan_->windowed() && !(*fit)->has_time_pattern()))) {
+      if (!sample_quantiles_) sample_quantiles_ = series_->sample_quantiles(*plan_);
+      return *sample_quantiles_;
+    }
+    if (!*fit) return {};
+    return (*fit)->predict(x, static_cast<double>(plan_->local_time(time.value_or(0))) * 1e-9);
+  }
+
+  void describe(Row row, std::span<const double> x, std::span<const double> levels, v1::Prediction& out) const {
     for (std::size_t l = 0; l < levels.size(); ++l) {
-      v1::PredictedQuantile& quantile = *answer->add_quantiles();
-      quantile.set_tau(context.plan->model.taus[l]);
+      v1::PredictedQuantile& quantile = *out.add_quantiles();
+      quantile.set_tau(plan_->model.taus[l]);
       quantile.set_value(levels[l]);
     }
-    if (mean) answer->set_mean(mean->predict(*x));
+    if (mean_) out.set_mean(mean_->predict(x));
+    if (!questions_->has(row, plan_->y)) return;
+    out.set_y(context_->records->y[row]);
+    if (plan_->has_lower_bound() && out.y() < levels.front()) out.set_outside("below");
+    if (plan_->has_upper_bound() && out.y() > levels.back()) out.set_outside("above");
   }
-}
+
+  const BatchContext* context_;
+  const Plan* plan_;
+  const Questions* questions_;
+  const PredictOptions* options_;
+  Series* series_;
+  std::optional<LeastSquaresFit> mean_;
+  // Each of these is solved when it is first needed.
+  std::array<std::optional<std::shared_ptr<const BaselineFit>>, 2> fits_;  // Without and with times.
+  std::optional<std::vector<double>> sample_quantiles_;
+  std::optional<Curves> curves_;
+};
 
 }  // namespace
 
-std::vector<Input> prediction_inputs(const Plan& plan) {
-  std::vector<Input> inputs;
-  for (std::size_t input = 0; input < plan.inputs.size(); ++input) {
-    if (is_asked_for(plan, input)) inputs.push_back(plan.inputs[input]);
-  }
-  return inputs;
-}
-
-v1::Predictions Pipeline::predict(const Batch& questions) const {
-  const Batch batch = as_records(*plan_, questions);
-  Records::check_shape(*plan_, batch);
-  const Records records(*plan_, layout_->categories, batch);
+v1::Predictions predict(Pipeline& pipeline, const Batch& asked, const PredictOptions& options) {
+  const Plan& plan = pipeline.plan();
+  const Questions questions(pipeline, asked, options);
+  const Batch& batch = questions.batch();
+  const Records records(plan, pipeline.layout().categories, batch);
   std::map<std::uint64_t, v1::Prediction> answers;
-  for (const auto* rejections : {&questions.rejections, &records.rejections}) {
+  for (const auto* rejections : {&asked.rejections, &records.rejections}) {
     for (const Rejection& rejection : *rejections)
       fail(answers[rejection.line], v1::Prediction::BAD_RECORD, rejection.message);
   }
 
-  std::map<const Series*, Questions> asked;
-  std::string room;
+  std::map<Series*, std::vector<std::pair<Row, v1::Prediction*>>> by_series;
+  std::string buffer;
   for (const Row row : records.good) {
     v1::Prediction& answer = answers[batch.lines[row]];
-    for (std::size_t k = 0; k < plan_->keys.size(); ++k) {
-      (*answer.mutable_key())[plan_->model.by[k]] = batch.columns[plan_->keys[k]].texts[row];
-    }
-    const auto found = series_.find(std::string(key_of(*plan_, batch, row, room)));
-    if (found == series_.end()) {
+    for (std::size_t k = 0; k < plan.keys.size(); ++k)
+      (*answer.mutable_key())[plan.model.by[k]] = batch.columns[plan.keys[k]].texts[row];
+    if (Series* const series = pipeline.find(key_of(plan, batch, row, buffer))) {
+      by_series[series].emplace_back(row, &answer);
+    } else {
       fail(answer, v1::Prediction::UNKNOWN_KEY, "there are no records of this key");
-      continue;
     }
-    asked[&found->second].emplace_back(row, &answer);
   }
-  const std::vector<std::pair<const Series*, Questions>> work(asked.begin(), asked.end());
-  parallel_for(work.size(), options_.threads, [&](std::size_t i) {
+  const std::vector work(std::from_range, by_series);
+  parallel_for(work.size(), pipeline.options().threads, [&](std::size_t i) {
     RunBuffers buffers;
-    const BatchContext context{plan_.get(), layout_.get(), &options_, &records, &buffers};
-    const auto& [series, own] = work[i];
-    series->deferred() ? answer_all(context, series->caught_up(*plan_), own)
-                       : answer_all(context, *series, own);
+    const BatchContext context{&plan, &pipeline.layout(), &pipeline.options(), &records, &buffers};
+    Series& series = *work[i].first;
+    if (series.deferred()) series = series.caught_up(plan);
+    series.baseline().share_fits();
+    Answerer answerer(context, questions, options, series);
+    for (const auto& [row, answer] : work[i].second) answerer.answer(row, *answer);
   });
 
   v1::Predictions result;

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <vector>
-
-#include "formula/plan.hpp"
+#include "pipeline/pipeline.hpp"
+#include "tauline/v1/prediction.pb.h"
 
 namespace tauline {
 
-/// The inputs that a question must bring: not y, the weight, or columns that only lags read.
-[[nodiscard]] std::vector<Input> prediction_inputs(const Plan& plan);
+/// Engine::predict_in_turn().
+[[nodiscard]] v1::Predictions predict(Pipeline& pipeline, const Batch& asked, const PredictOptions& options);
 
 }  // namespace tauline

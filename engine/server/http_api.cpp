@@ -1,6 +1,9 @@
 #include "server/http_api.hpp"
 
+#include <cmath>
+
 #include <fmt/format.h>
+#include <absl/strings/numbers.h>
 
 #include "backend/memory_budget.hpp"
 #include "formula/columns.hpp"
@@ -29,6 +32,22 @@ std::generator<std::string> metrics_with_memory(report::Report report) {
        gauge("memory_full", "1 while new keys are rejected for lack of memory.", memory.full),
        gauge("memory_exhausted", "1 while the process is near the system's limit.",
              memory.exhausted)});
+}
+
+PredictOptions predict_options(const std::map<std::string, std::string>& query) {
+  PredictOptions options;
+  for (const auto& [name, value] : query) {
+    bool readable = true;
+    if (name == "next") {
+      readable = absl::SimpleAtob(value.empty() ? "true" : value, &options.next);
+    } else if (name == "limit") {
+      readable = absl::SimpleAtod(value, &options.limit.emplace()) && std::isfinite(*options.limit);
+    } else if (name == "curve") {
+      options.curve = value;
+    }
+    if (!readable) throw InputError(name + ": " + in_quotes(value) + " is not " + (name == "next" ? "true or false" : "a number"));
+  }
+  return options;
 }
 
 }  // namespace
@@ -119,13 +138,14 @@ HttpApi::Answer HttpApi::influx_health(const HttpRequest& request) {
 }
 
 HttpApi::Answer HttpApi::predict(const HttpRequest& request) {
-  const std::vector<Input>& inputs = backend_->prediction_inputs();
-  const std::vector<v1::Frame> frames =
-      frames_in_body(request, column_names(inputs), backend_->welcome().dialect());
+  const PredictOptions options = predict_options(request.query);
+  std::vector<v1::Frame> frames = frames_in_body(
+      request, column_names(backend_->question_inputs(options).required), backend_->welcome().dialect());
+  if (frames.empty() && !options.curve.empty()) frames.emplace_back();
   v1::Predictions all;
   for (const v1::Frame& frame : frames) {
     const auto ask = [&](backend::Backend::PredictionHandler answered) {
-      backend_->predict(frame, std::move(answered));
+      backend_->predict(frame, options, std::move(answered));
     };
     const std::optional<v1::Predictions> found =
         co_await result_of<std::optional<v1::Predictions>>(ask);
@@ -206,7 +226,7 @@ HttpApi::Answer HttpApi::health(const HttpRequest& /*request*/) {
   // An empty question still waits its turn behind the records, and fails if the engine has.
   const v1::Frame nothing;
   const auto ask = [&](backend::Backend::PredictionHandler answered) {
-    backend_->predict(nothing, std::move(answered));
+    backend_->predict(nothing, {}, std::move(answered));
   };
   const std::optional<v1::Predictions> found =
       co_await result_of<std::optional<v1::Predictions>>(ask);

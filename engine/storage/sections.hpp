@@ -21,7 +21,7 @@ template <class Value>
 inline constexpr std::optional<SectionType> kSectionOf;
 
 template <>
-inline constexpr std::optional<SectionType> kSectionOf<Pipeline>{{v1::Section::PIPELINE, 1}};
+inline constexpr std::optional<SectionType> kSectionOf<Pipeline>{{v1::Section::PIPELINE, 2}};
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<Series>{{v1::Section::SERIES, 1}};
 template <>
@@ -36,12 +36,14 @@ template <>
 inline constexpr std::optional<SectionType> kSectionOf<Forecaster>{
     {v1::Section::FORECASTER, 1, true}};
 template <>
-inline constexpr std::optional<SectionType> kSectionOf<RowSample>{{v1::Section::ROW_SAMPLE, 1}};
+inline constexpr std::optional<SectionType> kSectionOf<RowSample>{{v1::Section::ROW_SAMPLE, 2}};
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<QuantileSketch>{
     {v1::Section::QUANTILE_SKETCH, 1}};
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<LeastSquares>{
     {v1::Section::LEAST_SQUARES, 1}};
+template <>
+inline constexpr std::optional<SectionType> kSectionOf<SeriesBaseline>{{v1::Section::BASELINE, 1}};
 
 }  // namespace tauline::storage

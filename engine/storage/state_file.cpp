@@ -168,6 +168,7 @@ void save(const Engine& engine, const std::filesystem::path& path) {
 
 Engine load(const std::filesystem::path& path, EngineOptions options) {
   Engine engine = storage::read_state(path, options).engine;
+  options.exact = engine.options().exact;
   engine.reconfigure(engine.model(), std::move(options));
   return engine;
 }

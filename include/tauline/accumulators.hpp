@@ -17,6 +17,7 @@
 #include "tauline/least_squares.hpp"
 #include "tauline/quantile_regressor.hpp"
 #include "tauline/quantile_sketch.hpp"
+#include "tauline/baseline.hpp"
 
 namespace tauline {
 
@@ -56,7 +57,7 @@ class Feature : public boost::accumulators::accumulator_base {
   static Estimator construct(const Arguments& arguments) {
     const auto size = static_cast<std::size_t>(arguments[predictors | 0]);
     const RegressionOptions options = arguments[regression_options | RegressionOptions()];
-    if constexpr (std::is_same_v<Estimator, QuantileRegressor>) {
+    if constexpr (std::is_same_v<Estimator, QuantileRegressor> || std::is_same_v<Estimator, Baseline>) {
       return Estimator(size, arguments[taus | QuantileRegressor().taus()], options);
     } else if constexpr (std::is_same_v<Estimator, LeastSquares>) {
       return Estimator(size, options);
@@ -80,6 +81,7 @@ namespace tag {
 struct quantile_sketch : detail::FeatureTag<QuantileSketch> {};
 struct quantile_regressor : detail::FeatureTag<QuantileRegressor> {};
 struct least_squares : detail::FeatureTag<LeastSquares> {};
+struct baseline : detail::FeatureTag<Baseline> {};
 }  // namespace tag
 
 /// Each returns a reference to the estimator in the set.
@@ -87,6 +89,7 @@ namespace extract {
 inline constexpr boost::accumulators::extractor<tag::quantile_sketch> quantile_sketch{};
 inline constexpr boost::accumulators::extractor<tag::quantile_regressor> quantile_regressor{};
 inline constexpr boost::accumulators::extractor<tag::least_squares> least_squares{};
+inline constexpr boost::accumulators::extractor<tag::baseline> baseline{};
 }  // namespace extract
 // NOLINTEND(readability-identifier-naming)
 

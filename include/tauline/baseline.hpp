@@ -21,8 +21,8 @@ class Baseline {
   /// Throws std::invalid_argument on a bad level or option. Levels are kept in rising order.
   explicit Baseline(std::size_t predictors = 0, std::vector<double> taus = {0.1, 0.5, 0.9},
                     RegressionOptions options = {}, Times times = Times::kNone);
-  /// Goes on from the records of a sample, without times.
-  explicit Baseline(RowSample sample);
+  /// Goes on from the records of a sample, which have no times.
+  Baseline(RowSample sample, Times times);
 
   [[nodiscard]] std::size_t predictors() const { return sample_.predictors() - (timed_ ? 1 : 0); }
   [[nodiscard]] bool timed() const { return timed_; }

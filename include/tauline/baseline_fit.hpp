@@ -17,6 +17,8 @@ class BaselineFit {
  public:
   /// The groups of stretches of records that a jackknife leaves out in turn.
   static constexpr std::size_t kGroups = 5;
+  /// Stands in a sample for the time of a record that has none.
+  static constexpr double kUnknownTime = -1e18;
 
   struct Options {
     /// Looks for daily and weekly patterns, if there are times. Otherwise it averages over them.

@@ -11,6 +11,7 @@
 #include "tauline/engine_options.hpp"
 #include "tauline/forecasts.hpp"
 #include "tauline/model.hpp"
+#include "tauline/predict_options.hpp"
 
 namespace tauline {
 
@@ -76,9 +77,17 @@ class Engine {
 
   /// The inputs of a question: the keys and the predictors, without y.
   [[nodiscard]] std::vector<Input> prediction_inputs() const;
-  /// Forecasts each record as if it were the next of its key, and learns nothing.
-  [[nodiscard]] v1::Predictions predict(const v1::RecordBatch& questions) const;
-  [[nodiscard]] v1::Predictions predict(const Batch& questions) const;
+  /// Throws std::invalid_argument if the options do not fit the model.
+  [[nodiscard]] QuestionInputs question_inputs(const PredictOptions& options) const;
+  /// Answers each question from its key's baseline or forecast, and learns nothing. Lags come from
+  /// the key's earlier questions, and before those from its last records.
+  [[nodiscard]] v1::Predictions predict(const v1::RecordBatch& questions, const PredictOptions& options = {}) const;
+  [[nodiscard]] v1::Predictions predict(const Batch& questions, const PredictOptions& options = {}) const;
+  /// Likewise, for a log that comes in several batches: lags go on from one to the next. The engine
+  /// is then fit only for more questions.
+  [[nodiscard]] v1::Predictions predict_in_turn(const Batch& questions, const PredictOptions& options);
+  /// A cheap copy with only the keys that are asked about, so that another thread can answer.
+  [[nodiscard]] Engine for_questions(const Batch& questions, const PredictOptions& options) const;
 
   /// Lets time pass without records, so that windows of an idle stream close. `now` is in
   /// nanoseconds since 1970. It changes what now() shows, and no estimator.
@@ -100,6 +109,7 @@ class Engine {
 
  private:
   friend class Pipeline;
+  explicit Engine(std::unique_ptr<Pipeline> pipeline);
 
   std::unique_ptr<Pipeline> pipeline_;
 };

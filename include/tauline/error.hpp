@@ -12,6 +12,7 @@ class InputError : public std::runtime_error {
  public:
   enum class Code : std::uint8_t {
     kInvalid,
+    kMissingColumn,
     kTooLarge,      ///< Past a stated limit.
     kDamaged,       ///< Stored data fails its checks.
     kLaterVersion,  ///< Stored data comes from a later release.

@@ -127,7 +127,7 @@ Cluster join_through(const std::function<std::shared_ptr<Broker>()>& open_broker
                      const ClusterOptions& options, const Model& model,
                      const v1::Dialect& dialect) {
   std::optional<Model> own;
-  if (model != Model()) own = Plan(model).model;
+  if (model != Model{.time_zone = model.time_zone}) own = Plan(model).model;
   Names names(options.name);
   Cluster cluster{open_broker(), std::move(names), {}};
   if (own) {

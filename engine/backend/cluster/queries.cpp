@@ -81,10 +81,10 @@ const v1::DashboardDetail* detail_of(const QueryResults& results, const std::str
 }  // namespace
 
 v1::Predictions predict(const Cluster& cluster, const ClusterView& view, const v1::Frame& frame,
-                        const Batch& questions) {
+                        const Batch& questions, const PredictOptions& options) {
   // This finds each question's key or its error. In a spread cluster it is the whole answer.
   const Engine own = view.merged();
-  v1::Predictions all = own.predict(questions);
+  v1::Predictions all = own.predict(questions, options);
   if (cluster.config.spread()) return all;
   std::map<std::uint32_t, std::vector<int>> indices;
   for (int i = 0; i < all.predictions_size(); ++i) {
@@ -98,6 +98,14 @@ v1::Predictions predict(const Cluster& cluster, const ClusterView& view, const v
   }
   v1::Query query;
   *query.mutable_predictions() = frame;
+  query.set_next(options.next);
+  query.set_curve(options.curve);
+  if (options.limit) query.set_limit(*options.limit);
+  if (!options.curve.empty() && all.predictions().empty()) {  // It asks about all keys.
+    for (const auto& [partition, result] : ask(cluster, view.totals(), query, [](std::uint32_t) { return true; }))
+      all.MergeFrom(result.predictions());
+    return all;
+  }
   QueryResults results =
       ask(cluster, view.totals(), std::move(query),
           [&indices](std::uint32_t partition) { return indices.contains(partition); });

@@ -8,7 +8,6 @@
 #include "backend/cluster/queries.hpp"
 #include "backend/cluster/retry.hpp"
 #include "backend/failure.hpp"
-#include "formats/decode.hpp"
 #include "report/rejection_log.hpp"
 #include "tauline/error.hpp"
 #include "util/log.hpp"
@@ -47,10 +46,10 @@ class Worker : public backend::Backend {
     answer(reporting_, std::move(handler), [this] { return view_.report(); });
   }
 
-  void predict(const v1::Frame& questions, PredictionHandler handler) override {
-    auto batch = std::make_shared<Batch>(formats::decode(questions, prediction_inputs()));
-    answer(querying_, std::move(handler), [this, &questions, batch] {
-      return cluster::predict(cluster_, view_, questions, *batch);
+  void predict(const v1::Frame& questions, const PredictOptions& options, PredictionHandler handler) override {
+    auto batch = std::make_shared<Batch>(decode_questions(questions, options));
+    answer(querying_, std::move(handler), [this, &questions, batch, options] {
+      return cluster::predict(cluster_, view_, questions, *batch, options);
     });
   }
 

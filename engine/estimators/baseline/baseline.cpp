@@ -4,22 +4,25 @@
 
 #include "estimators/aligned.hpp"
 #include "estimators/validation.hpp"
-#include "/tmp/knob.hpp"
 
 namespace tauline {
 namespace {
 
-#define kRowsKept static_cast<std::size_t>(KNOB(small, 8192.F))
-#define kRowsKeptForCurve static_cast<std::size_t>(KNOB(large, 32768.F))
+constexpr std::size_t kRowsKept = 8192;
+constexpr std::size_t kRowsKeptForCurve = 32768;
 
 }  // namespace
 
 Baseline::Baseline(std::size_t predictors, std::vector<double> taus, RegressionOptions options, Times times)
-    : Baseline(RowSample(predictors + (times == Times::kLocal ? 1 : 0), std::move(taus), options)) {
-  timed_ = times == Times::kLocal;
-}
+    : Baseline(RowSample(predictors, std::move(taus), options), times) {}
 
-Baseline::Baseline(RowSample sample) : sample_(std::move(sample)) { sample_.raise_capacity(kRowsKept); }
+Baseline::Baseline(RowSample sample, Times times) : sample_(std::move(sample)), timed_(times == Times::kLocal) {
+  sample_.raise_capacity(kRowsKept);
+  if (!timed_) return;
+  ColumnMap map = ColumnMap::widening(sample_.predictors(), sample_.predictors() + 1);
+  map.columns.back().constant = BaselineFit::kUnknownTime;
+  sample_.remap(map);
+}
 
 void Baseline::enlarge() { sample_.raise_capacity(kRowsKeptForCurve); }
 

@@ -4,13 +4,12 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
-#include <stdexcept>
+#include <ranges>
 
 #include "estimators/baseline/lack_of_fit.hpp"
 #include "estimators/baseline/training_rows.hpp"
 #include "estimators/numeric.hpp"
 #include "tauline/levels.hpp"
-#include "/tmp/knob.hpp"
 
 namespace tauline {
 namespace {
@@ -20,6 +19,11 @@ using detail::TrainingRows;
 
 constexpr std::size_t kLeastRowsForNetwork = 60;
 constexpr std::size_t kMostRowsForNetwork = 65'536;
+constexpr std::size_t kMostRecordsInRound = 300'000;
+constexpr double kLastRate = 0.002;  // Of the last round, which has the held-out rows too.
+// Shares of the loss.
+constexpr double kLeastGain = 0.001;
+constexpr double kLeastGainOfTime = 0.01;
 // Rows are held out in stretches, since neighbours in a stream resemble each other.
 constexpr std::size_t kStretches = 89;
 
@@ -44,10 +48,13 @@ double time_input(std::size_t input, double time) {
 
 /// Replaces the last column, which is the time, by the inputs that its span allows.
 std::size_t replace_times(TrainingRows& rows, bool wanted) {
-  const std::vector times(std::from_range, rows.column(--rows.columns));
-  rows.x.resize(rows.columns * rows.size());
-  const auto [first, last] = std::ranges::minmax(times);
-  const std::size_t inputs = wanted ? static_cast<std::size_t>(last - first >= kSpanForDaily) + static_cast<std::size_t>(last - first >= kSpanForWeekly) : 0;
+  const auto known = [](double time) { return time != BaselineFit::kUnknownTime; };
+  const std::span<const double> all = rows.column(rows.columns - 1);
+  std::vector times(std::from_range, all | std::views::filter(known));
+  const double span = wanted && !times.empty() ? std::ranges::max(times) - std::ranges::min(times) : 0;
+  const auto inputs = static_cast<std::size_t>(span >= kSpanForDaily) + static_cast<std::size_t>(span >= kSpanForWeekly);
+  if (inputs > 0) rows = rows.where([&](std::size_t i) { return known(all[i]); });
+  rows.x.resize(--rows.columns * rows.size());
   for (std::size_t input = 0; input < inputs; ++input, ++rows.columns) {
     for (const double time : times) rows.x.push_back(time_input(input, time));
   }
@@ -93,11 +100,11 @@ class Validation {
     network.adapt(rows, knots_of_time_inputs(time_inputs));
     Candidate best;
     std::vector<double> quantiles(held_out_.size() * taus_.size());
-    for (std::size_t records = std::max<std::size_t>(KNOB(first, 2.F) * rows.size(), 4096); best.records == 0 || records <= KNOB(most, 300000.F); records *= 2) {
-      network.train(rows, records, KNOB(flr, 0.005F));
+    for (std::size_t records = std::max<std::size_t>(2 * rows.size(), 4096); best.records == 0 || records <= kMostRecordsInRound; records *= 2) {
+      network.train(rows, records, detail::kLearningRate);
       network.predict(held_out_.rows(rows.predictors()), quantiles);
       const double loss = loss_of(quantiles);
-      const bool progress = loss < (1 - KNOB(gain, 0.001F)) * best.loss;
+      const bool progress = loss < (1 - kLeastGain) * best.loss;
       if (loss < best.loss || best.records == 0) best = {network, loss, records};
       if (!progress) break;
     }
@@ -164,10 +171,10 @@ std::optional<BaselineFit> BaselineFit::of(const RowSample& sample, bool timed, 
     fit.time_inputs_ = inputs;
   };
   if (fit.predictors_ > 0) consider(0, 0);
-  if (time_inputs > 0) consider(time_inputs, 0.01);
+  if (time_inputs > 0) consider(time_inputs, kLeastGainOfTime);
   fit.network_ = std::move(best.network);
   if (!fit.linear())
-    fit.network_.train(rows.rows(fit.predictors_ + fit.time_inputs_), best.records, KNOB(llr, 0.002F));
+    fit.network_.train(rows.rows(fit.predictors_ + fit.time_inputs_), best.records, kLastRate);
   return fit;
 }
 

@@ -5,7 +5,6 @@
 #include <array>
 #include <boost/align/aligned_allocator.hpp>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #undef HWY_TARGET_INCLUDE
@@ -13,7 +12,6 @@
 #include <hwy/foreach_target.h>
 
 #include "estimators/vector-inl.hpp"
-#include "/tmp/knob.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tauline::detail::HWY_NAMESPACE {
@@ -24,11 +22,14 @@ constexpr std::size_t kFloatLanes = hn::MaxLanes(kFloatTag);
 using FloatVector = hn::Vec<decltype(kFloatTag)>;
 using Floats = std::vector<float, boost::alignment::aligned_allocator<float, 64>>;
 
-#ifndef BATCH
-#define BATCH 32
-#endif
-constexpr std::size_t kBatch = BATCH;
+constexpr std::size_t kBatch = 32;
 constexpr std::size_t kBlockRows = 4;
+
+constexpr float kWeightDecay = 0.05F;
+// Rates relative to the hidden layer's and the shared location's.
+constexpr float kEmbeddingRate = 2;
+constexpr float kSpreadRate = 0.3F;
+constexpr float kLevelRate = 0.2F;
 
 HWY_INLINE FloatVector load_floats(const float* from) { return hn::LoadU(kFloatTag, from); }
 HWY_INLINE FloatVector splat(float value) { return hn::Set(kFloatTag, value); }
@@ -191,7 +192,7 @@ class Trainer {
     to_step_coordinates();
     normalise_gradient();
     from_step_coordinates();
-    const float kept = 1 - (rate * KNOB(wd, 0.05F));
+    const float kept = 1 - (rate * kWeightDecay);
     for (std::size_t w = 0; w < weights_.size(); ++w) weights_[w] = (kept * weights_[w]) - (rate * gradient_[w]);
   }
 
@@ -201,7 +202,7 @@ class Trainer {
     float* const gradient = &gradient_[layer];
     multiply({inputs, 1, kHidden}, kHidden, kBatch, of_outputs, columns, nullptr, gradient);
     sum_rows(of_outputs, columns, gradient + (kHidden * columns));
-    const std::size_t used = columns == shape_->outputs && layer == shape_->output_layer() ? shape_->levels.size() : columns;
+    const std::size_t used = layer == shape_->output_layer() ? shape_->levels.size() : columns;
     for (std::size_t h = 0; h < kHidden; ++h) {
       for (std::size_t c = 0; c < used; ++c) transposed_[(c * kHidden) + h] = weights_[layer + (h * columns) + c];
     }
@@ -278,8 +279,8 @@ class Trainer {
     mean_share_ += (1 - kMeanKept) * (1 - mean_share_);
     square_share_ += (1 - kSquareKept) * (1 - square_share_);
     const FloatVector correction = splat(std::sqrt(square_share_) / mean_share_);
-    // It keeps rarely seen knots from taking full steps, and every value far from subnormal.
-    const FloatVector floor = splat(KNOB(eps, 1e-4F) * square_share_);
+    // The floor keeps rarely seen knots from taking full steps. The offset keeps values normal.
+    const FloatVector floor = splat(1e-4F * square_share_);
     for (std::size_t w = 0; w < gradient_.size(); w += kFloatLanes) {
       const FloatVector gradient = load_floats(&gradient_[w]) + splat(1e-12F);
       const FloatVector mean = hn::MulAdd(splat(kMeanKept), load_floats(&mean_[w]) - gradient, gradient);
@@ -295,20 +296,17 @@ class Trainer {
       const std::size_t first = shape_->first_knot[j];
       const std::size_t last = shape_->first_knot[j + 1] - 1;
       const std::size_t middle = (first + last) / 2;
-      const float factor = KNOB(emb, 2.0F) / std::pow(static_cast<float>(std::max<std::size_t>(last - first, 1)), KNOB(embp, 0.5F));
+      const float factor = kEmbeddingRate / std::sqrt(static_cast<float>(std::max<std::size_t>(last - first, 1)));
       for (std::size_t k = middle; k > first; --k) add_row(k, factor, k - 1);
       for (std::size_t k = middle; k < last; ++k) add_row(k, factor, k + 1);
     }
-    const float own = KNOB(own, 0.2F);
-    const float spr = KNOB(spr, 0.3F);
-    const float loc = KNOB(loc, 1.0F);
     for (std::size_t h = 0; h <= kHidden; ++h) {
       float* const row = &gradient_[shape_->output_layer() + (h * shape_->outputs)];
-      const float location = loc * row[shape_->outputs - 2];
-      const float spread = spr * row[shape_->outputs - 1];
-      const float o = h == kHidden ? 1 : own;
+      const float location = row[shape_->outputs - 2];
+      const float spread = kSpreadRate * row[shape_->outputs - 1];
+      const float own = h == kHidden ? 1 : kLevelRate;
       for (std::size_t l = 0; l < shape_->outputs; l += kFloatLanes)
-        hn::StoreU(hn::MulAdd(splat(o), load_floats(row + l), hn::MulAdd(splat(spread), load_floats(&scores_[l]), splat(location))), kFloatTag, row + l);
+        hn::StoreU(hn::MulAdd(splat(own), load_floats(row + l), hn::MulAdd(splat(spread), load_floats(&scores_[l]), splat(location))), kFloatTag, row + l);
     }
   }
 

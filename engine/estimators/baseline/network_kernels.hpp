@@ -10,10 +10,7 @@
 
 namespace tauline::detail {
 
-#ifndef HID
-#define HID 32
-#endif
-inline constexpr std::size_t kHidden = HID;
+inline constexpr std::size_t kHidden = 32;
 /// Floats in the widest vector.
 inline constexpr std::size_t kFloatWidth = 16;
 

@@ -4,20 +4,20 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <array>
 
 #include "estimators/baseline/network_kernels.hpp"
 #include "estimators/numeric.hpp"
 #include "estimators/baseline/column_quantiles.hpp"
-#include "/tmp/knob.hpp"
 
 namespace tauline::detail {
 namespace {
 
 constexpr std::size_t kValuesForQuantiles = 4096;
+constexpr std::size_t kKnots = 16;
 
 /// At the distinct values if they are few, and otherwise at quantiles that crowd towards the ends.
 std::vector<double> knots_for(const Rows& rows, std::size_t column) {
-  const auto kKnots = static_cast<std::size_t>(KNOB(knots, 16.0F));
   const ColumnQuantiles values(rows.size(), kValuesForQuantiles, [&](std::size_t i) { return rows.x(i, column); });
   std::vector<double> knots(std::from_range, values.sorted());
   const auto drop_repeats = [&knots] { knots.erase(std::ranges::unique(knots).begin(), knots.end()); };
@@ -31,7 +31,7 @@ std::vector<double> knots_for(const Rows& rows, std::size_t column) {
   knots.resize(kKnots);
   for (std::size_t k = 0; k < kKnots; ++k) {
     const double even = static_cast<double>(k) / static_cast<double>(kKnots - 1);
-    const double share = std::lerp(even, (1 - std::cos(std::numbers::pi * even)) / 2, KNOB(arc, 1.0F));
+    const double share = (1 - std::cos(std::numbers::pi * even)) / 2;
     knots[k] = values.at(clamp(share, 0.001, 0.999));
   }
   drop_repeats();
@@ -48,7 +48,7 @@ ResponseScale ResponseScale::of(const Rows& rows) {
   const ColumnQuantiles values(rows.size(), kValuesForQuantiles, [&](std::size_t i) { return rows.y()[i]; });
   // Where y takes both signs or is often zero, small values are nothing special.
   const bool positive = values.at(0.02) > 0;
-  double unit = positive ? values.at(KNOB(unit, 0.1F))
+  double unit = positive ? values.at(0.1)
                          : std::max(-values.at(0.25), values.at(0.75));
   if (unit <= 0) unit = std::max(-values.at(0), values.at(1));
   ResponseScale scale{.unit = unit > 0 ? unit : 1};
@@ -86,7 +86,7 @@ std::vector<float> QuantileNetwork::embedding_for(const std::vector<std::vector<
     }
     // A new predictor starts as a straight line through its knots, and a late one as almost nothing.
     std::array<float, kHidden> slopes{};
-    const double limit = (trained() ? 0.01 : KNOB(init, 2.0F)) / std::sqrt(static_cast<double>(knots.size()));
+    const double limit = (trained() ? 0.01 : 2) / std::sqrt(static_cast<double>(knots.size()));
     for (float& slope : slopes) slope = uniform_within(limit, random_);
     const std::size_t last = knots[j].size() - 1;
     const std::size_t middle = last / 2;
@@ -101,13 +101,13 @@ std::vector<float> QuantileNetwork::embedding_for(const std::vector<std::vector<
 std::vector<float> QuantileNetwork::initial_dense_layers() {
   const NetworkShape shape({}, taus_);
   std::vector<float> weights(shape.size());
-  for (float& weight : std::span(weights).first(shape.output_layer())) weight = uniform_within(KNOB(init2, 0.3F), random_);
+  for (float& weight : std::span(weights).first(shape.output_layer())) weight = uniform_within(0.3, random_);
   std::ranges::transform(shape.levels, weights.end() - static_cast<std::ptrdiff_t>(shape.outputs), normal_score);
   return weights;
 }
 
 // By the line that takes two typical values of the old scale to the same values of the new.
-void QuantileNetwork::rescale_outputs(const Rows& /*rows*/, const ResponseScale& scale) {
+void QuantileNetwork::rescale_outputs(const ResponseScale& scale) {
   const double low = scale_.forward(scale.inverse(-1));
   const double high = scale_.forward(scale.inverse(1));
   if (!(high > low)) return;
@@ -123,7 +123,7 @@ void QuantileNetwork::adapt(const Rows& rows, std::span<const std::vector<double
   while (knots.size() + given.size() < rows.predictors()) knots.push_back(knots_for(rows, knots.size()));
   knots.append_range(given);
   const ResponseScale scale = ResponseScale::of(rows);
-  if (trained()) rescale_outputs(rows, scale);
+  if (trained()) rescale_outputs(scale);
   std::vector<float> weights = embedding_for(knots);
   trained() ? weights.append_range(std::span(weights_).subspan(NetworkShape(knots_, taus_).hidden_layer() - kHidden))
             : weights.append_range(initial_dense_layers());

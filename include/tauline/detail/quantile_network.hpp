@@ -10,6 +10,8 @@
 
 namespace tauline::detail {
 
+inline constexpr double kLearningRate = 0.005;
+
 /// A rising map of y that is close to a logarithm for positive values, and then standardised.
 /// Quantiles survive it, and errors count in proportion to y.
 struct ResponseScale {
@@ -55,7 +57,7 @@ class QuantileNetwork {
  private:
   [[nodiscard]] std::vector<float> embedding_for(const std::vector<std::vector<double>>& knots);
   [[nodiscard]] std::vector<float> initial_dense_layers();
-  void rescale_outputs(const Rows& rows, const ResponseScale& scale);
+  void rescale_outputs(const ResponseScale& scale);
 
   std::vector<double> taus_;
   std::vector<std::vector<double>> knots_;  // By predictor, rising.

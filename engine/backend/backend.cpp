@@ -1,14 +1,16 @@
 #include "backend/backend.hpp"
 
+#include "formats/decode.hpp"
 #include "formula/columns.hpp"
 #include "formula/plan.hpp"
 #include "tauline/error.hpp"
-#include "formats/decode.hpp"
 
 namespace tauline::backend {
 
 Backend::Backend(const BackendOptions& options)
-    : welcome_(welcome_to(options.model, options.dialect)), key_columns_(options.model.by), empty_(options.model) {}
+    : welcome_(welcome_to(options.model, options.dialect)),
+      key_columns_(options.model.by),
+      empty_(options.model) {}
 
 Batch Backend::decode_questions(const v1::Frame& frame, const PredictOptions& options) const {
   Batch batch = formats::decode_questions(frame, question_inputs(options));

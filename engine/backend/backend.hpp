@@ -83,7 +83,8 @@ class Backend {
   /// report is empty if the backend has failed, or lacks the memory.
   virtual void report(ReportHandler handler) = 0;
   /// Likewise. The frame must last until then. Throws InputError if it cannot be decoded.
-  virtual void predict(const v1::Frame& questions, const PredictOptions& options, PredictionHandler handler) = 0;
+  virtual void predict(const v1::Frame& questions, const PredictOptions& options,
+                       PredictionHandler handler) = 0;
   /// Likewise.
   virtual void dashboard(report::DashboardQuery query, DashboardHandler handler) = 0;
 

@@ -44,7 +44,8 @@ std::size_t RowSample::capacity() const {
   // The excess loss of a sample goes as the predictors over the rows near the outermost level.
   const double tail = std::min(taus_.front(), 1 - taus_.back());
   const double wanted = 64 * static_cast<double>(predictors_ + 1) / std::sqrt(tail);
-  return std::max(least_capacity_, static_cast<std::size_t>(detail::clamp(wanted, kMinCapacity, kMaxCapacity)));
+  return std::max(least_capacity_,
+                  static_cast<std::size_t>(detail::clamp(wanted, kMinCapacity, kMaxCapacity)));
 }
 
 RowSample::RowSample(std::size_t predictors, std::vector<double> taus, RegressionOptions options,

@@ -82,7 +82,8 @@ Outcome Engine::add(const v1::RecordBatch& records) {
   return add(formats::decode_record_batch(records, inputs()));
 }
 
-v1::Predictions Engine::predict(const v1::RecordBatch& questions, const PredictOptions& options) const {
+v1::Predictions Engine::predict(const v1::RecordBatch& questions,
+                                const PredictOptions& options) const {
   v1::Frame frame;
   *frame.mutable_batch() = questions;
   return predict(formats::decode_questions(frame, question_inputs(options)), options);

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "tauline/batch.hpp"
-#include "tauline/v1/ingest.pb.h"
 #include "tauline/predict_options.hpp"
+#include "tauline/v1/ingest.pb.h"
 
 namespace tauline::formats {
 

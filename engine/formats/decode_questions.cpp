@@ -31,7 +31,8 @@ Batch::Column optional_column(const v1::Frame& frame, const Input& input, Batch&
 
 Batch decode_questions(const v1::Frame& frame, const QuestionInputs& inputs) {
   Batch batch = decode(frame, inputs.required);
-  for (const Input& input : inputs.optional) batch.columns.push_back(optional_column(frame, input, batch));
+  for (const Input& input : inputs.optional)
+    batch.columns.push_back(optional_column(frame, input, batch));
   return batch;
 }
 

@@ -58,7 +58,8 @@ std::string list_columns(std::span<const std::string> known) {
 std::size_t require_column(std::span<const std::string> known, std::string_view wanted) {
   if (const auto found = find_column(known, wanted)) return *found;
   throw InputError(fmt::format("there is no column {}; the columns are {}", in_quotes(wanted),
-                               list_columns(known)), InputError::Code::kMissingColumn);
+                               list_columns(known)),
+                   InputError::Code::kMissingColumn);
 }
 
 }  // namespace tauline

@@ -35,17 +35,22 @@ Batch with_values(const Batch& batch, Row row, std::size_t input, std::vector<do
 }
 
 /// Where the values first reach the limit, between the points.
-std::optional<double> first_crossing(std::span<const v1::CurvePoint> points, double limit, auto value_of) {
-  const auto reached = std::ranges::find_if(points, [&](const auto& point) { return value_of(point) >= limit; });
+std::optional<double> first_crossing(std::span<const v1::CurvePoint> points, double limit,
+                                     auto value_of) {
+  const auto reached =
+      std::ranges::find_if(points, [&](const auto& point) { return value_of(point) >= limit; });
   if (reached == points.end()) return std::nullopt;
   if (reached == points.begin()) return reached->x();
   const double before = value_of(reached[-1]) / 2;
-  return std::lerp(reached[-1].x(), reached->x(), ((limit / 2) - before) / ((value_of(*reached) / 2) - before));
+  return std::lerp(reached[-1].x(), reached->x(),
+                   ((limit / 2) - before) / ((value_of(*reached) / 2) - before));
 }
 
 v1::Crossing crossing_of(std::span<const v1::CurvePoint> points, int level, double limit) {
   const auto crossing_by = [&](double (v1::PredictedQuantile::*part)() const) {
-    return first_crossing(points, limit, [&](const v1::CurvePoint& point) { return (point.quantiles(level).*part)(); });
+    return first_crossing(points, limit, [&](const v1::CurvePoint& point) {
+      return (point.quantiles(level).*part)();
+    });
   };
   v1::Crossing crossing;
   crossing.set_tau(points[0].quantiles(level).tau());
@@ -59,7 +64,10 @@ v1::Crossing crossing_of(std::span<const v1::CurvePoint> points, int level, doub
 }  // namespace
 
 Curves::Curves(const BatchContext& context, const Series& series, const PredictOptions& options)
-    : context_(&context), series_(&series), options_(&options), fit_(series.baseline_fit(*context.plan, {})) {
+    : context_(&context),
+      series_(&series),
+      options_(&options),
+      fit_(series.baseline_fit(*context.plan, {})) {
   for (std::size_t group = 0; fit_ && group < BaselineFit::kGroups; ++group)
     replicates_.push_back(series.baseline_fit(*context.plan, {.without_group = group}));
   if (std::ranges::contains(replicates_, nullptr)) replicates_.clear();
@@ -72,7 +80,8 @@ std::vector<double> Curves::grid() const {
   const Interval range = fit_->range(context_->layout->terms[term].first_column);
   std::vector<double> values(range.lower == range.upper ? 1 : kGridPoints);
   for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = untransformed(factor, std::lerp(range.lower, range.upper, static_cast<double>(i) / (kGridPoints - 1)));
+    values[i] = untransformed(
+        factor, std::lerp(range.lower, range.upper, static_cast<double>(i) / (kGridPoints - 1)));
   std::ranges::sort(values);
   return values;
 }
@@ -83,16 +92,20 @@ v1::CurvePoint Curves::point_at(double value, std::span<const double> x) const {
   point.set_extrapolated(fit_->extrapolates(x));
   const std::vector<double> levels = fit_->predict(x);
   std::vector<std::vector<double>> again(replicates_.size());
-  std::ranges::transform(replicates_, again.begin(), [x](const auto& fit) { return fit->predict(x); });
+  std::ranges::transform(replicates_, again.begin(),
+                         [x](const auto& fit) { return fit->predict(x); });
   for (std::size_t l = 0; l < levels.size(); ++l) {
     v1::PredictedQuantile& quantile = *point.add_quantiles();
     quantile.set_tau(context_->plan->model.taus[l]);
     quantile.set_value(levels[l]);
     if (again.empty()) continue;
-    // About the estimate and not the replicates' mean, so that its own noise of training counts too.
+    // About the estimate and not the replicates' mean, so that its own noise of training counts
+    // too.
     double length = 0;
-    for (const std::vector<double>& own : again) length = std::hypot(length, detail::saturate(own[l] - levels[l]));
-    const double margin = detail::saturate(kStudent95 * std::sqrt(1 - (1.0 / BaselineFit::kGroups)) * length);
+    for (const std::vector<double>& own : again)
+      length = std::hypot(length, detail::saturate(own[l] - levels[l]));
+    const double margin =
+        detail::saturate(kStudent95 * std::sqrt(1 - (1.0 / BaselineFit::kGroups)) * length);
     quantile.set_lower(detail::saturate(levels[l] - margin));
     quantile.set_upper(detail::saturate(levels[l] + margin));
   }
@@ -114,7 +127,8 @@ bool Curves::answer(const Questions& questions, Row row, v1::Prediction& out) co
       points.push_back(point_at(batch.columns[input].numbers[place], *x));
   }
   if (points.empty()) return false;
-  for (const v1::CurvePoint& point : points | std::views::stride(kGridPointsPerReported)) *out.add_curve() = point;
+  for (const v1::CurvePoint& point : points | std::views::stride(kGridPointsPerReported))
+    *out.add_curve() = point;
   for (int level = 0; options_->limit && level < points[0].quantiles_size(); ++level)
     *out.add_crossings() = crossing_of(points, level, *options_->limit);
   return true;

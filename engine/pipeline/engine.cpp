@@ -3,9 +3,9 @@
 #include <array>
 
 #include "pipeline/pipeline.hpp"
+#include "pipeline/prediction.hpp"
 #include "pipeline/questions.hpp"
 #include "tauline/v1/prediction.pb.h"
-#include "pipeline/prediction.hpp"
 
 // The members that solve a snapshot are in report/, and those that decode a RecordBatch in
 // formats/.
@@ -45,7 +45,8 @@ v1::Predictions Engine::predict_in_turn(const Batch& questions, const PredictOpt
   return tauline::predict(*pipeline_, questions, options);
 }
 Engine Engine::for_questions(const Batch& questions, const PredictOptions& options) const {
-  return Engine(std::make_unique<Pipeline>(pipeline_->with_keys(Questions::keys(*pipeline_, questions, options))));
+  return Engine(std::make_unique<Pipeline>(
+      pipeline_->with_keys(Questions::keys(*pipeline_, questions, options))));
 }
 
 void Engine::idle_until(std::int64_t now) { pipeline_->idle_until(now); }

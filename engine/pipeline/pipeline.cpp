@@ -158,7 +158,8 @@ void Pipeline::reconfigure(Model model, EngineOptions options) {
   auto plan = std::make_shared<Plan>(std::move(model));
   require_same_model(plan->model);
   if (options.exact != options_.exact && !series_.empty()) {
-    throw std::invalid_argument("a state that `fit` saved has no forecasts, so a stream cannot go on from it");
+    throw std::invalid_argument(
+        "a state that `fit` saved has no forecasts, so a stream cannot go on from it");
   }
   plan_ = std::move(plan);
   options_ = std::move(options);

@@ -23,8 +23,13 @@ void fail_for_predictors(v1::Prediction& answer) {
 /// Answers the questions about one key, in order.
 class Answerer {
  public:
-  Answerer(const BatchContext& context, const Questions& questions, const PredictOptions& options, Series& series)
-      : context_(&context), plan_(context.plan), questions_(&questions), options_(&options), series_(&series),
+  Answerer(const BatchContext& context, const Questions& questions, const PredictOptions& options,
+           Series& series)
+      : context_(&context),
+        plan_(context.plan),
+        questions_(&questions),
+        options_(&options),
+        series_(&series),
         mean_(series.mean_fit(*plan_)) {}
 
   void answer(Row row, v1::Prediction& out) {
@@ -34,11 +39,13 @@ class Answerer {
       return;
     }
     if (options_->next && context_->options->exact)
-      return fail(out, v1::Prediction::UNSEEN_PREDICTORS, "a state that `fit` saved has no forecasts");
+      return fail(out, v1::Prediction::UNSEEN_PREDICTORS,
+                  "a state that `fit` saved has no forecasts");
     const std::optional<std::vector<double>> x = series_->next_predictors(*context_, row);
     const std::vector<double> levels = x ? levels_at(row, *x, out) : std::vector<double>();
     levels.empty() ? fail_for_predictors(out) : describe(row, *x, levels, out);
-    if (!options_->next && questions_->has_lagged_values(row)) series_->pass_through_lags(*context_, row);
+    if (!options_->next && questions_->has_lagged_values(row))
+      series_->pass_through_lags(*context_, row);
   }
 
  private:
@@ -50,7 +57,8 @@ class Answerer {
     if (!fit) fit = series_->baseline_fit(*plan_, {.use_times = time.has_value()});
     out.set_extrapolated(*fit && (*fit)->extrapolates(x));
     // The sketch has every record, and not just a sample.
-    if (!plan_->has_predictors() && (!*fit || (!plan_->windowed() && !(*fit)->has_time_pattern()))) {
+    if (!plan_->has_predictors() &&
+        (!*fit || (!plan_->windowed() && !(*fit)->has_time_pattern()))) {
       if (!sample_quantiles_) sample_quantiles_ = series_->sample_quantiles(*plan_);
       return *sample_quantiles_;
     }
@@ -58,7 +66,8 @@ class Answerer {
     return (*fit)->predict(x, static_cast<double>(plan_->local_time(time.value_or(0))) * 1e-9);
   }
 
-  void describe(Row row, std::span<const double> x, std::span<const double> levels, v1::Prediction& out) const {
+  void describe(Row row, std::span<const double> x, std::span<const double> levels,
+                v1::Prediction& out) const {
     for (std::size_t l = 0; l < levels.size(); ++l) {
       v1::PredictedQuantile& quantile = *out.add_quantiles();
       quantile.set_tau(plan_->model.taus[l]);
@@ -78,7 +87,8 @@ class Answerer {
   Series* series_;
   std::optional<LeastSquaresFit> mean_;
   // Each of these is solved when it is first needed.
-  std::array<std::optional<std::shared_ptr<const BaselineFit>>, 2> fits_;  // Without and with times.
+  std::array<std::optional<std::shared_ptr<const BaselineFit>>, 2>
+      fits_;  // Without and with times.
   std::optional<std::vector<double>> sample_quantiles_;
   std::optional<Curves> curves_;
 };

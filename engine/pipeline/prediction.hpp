@@ -6,6 +6,7 @@
 namespace tauline {
 
 /// Engine::predict_in_turn().
-[[nodiscard]] v1::Predictions predict(Pipeline& pipeline, const Batch& asked, const PredictOptions& options);
+[[nodiscard]] v1::Predictions predict(Pipeline& pipeline, const Batch& asked,
+                                      const PredictOptions& options);
 
 }  // namespace tauline

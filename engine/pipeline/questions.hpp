@@ -38,6 +38,7 @@ class Questions {
 };
 
 /// A term of this column alone that is no lag, cycle or category. It shows the column's range.
-[[nodiscard]] std::optional<std::size_t> term_of_column(const Plan& plan, const std::string& column);
+[[nodiscard]] std::optional<std::size_t> term_of_column(const Plan& plan,
+                                                        const std::string& column);
 
 }  // namespace tauline

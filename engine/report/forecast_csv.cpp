@@ -4,9 +4,9 @@
 
 #include <array>
 
+#include "report/csv_cells.hpp"
 #include "util/durations.hpp"
 #include "util/parallel.hpp"
-#include "report/csv_cells.hpp"
 
 namespace tauline::report {
 namespace {

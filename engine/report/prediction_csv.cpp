@@ -2,7 +2,6 @@
 
 #include <vector>
 
-
 #include "report/csv_cells.hpp"
 
 namespace tauline::report {
@@ -13,7 +12,8 @@ void append_optional(bool present, double value, std::string& out) {
 }
 
 void append_answer(const v1::Prediction& prediction, std::string& out) {
-  for (const v1::PredictedQuantile& quantile : prediction.quantiles()) append_number(quantile.value(), out);
+  for (const v1::PredictedQuantile& quantile : prediction.quantiles())
+    append_number(quantile.value(), out);
   append_optional(prediction.has_mean(), prediction.mean(), out);
   out += prediction.has_extrapolated() ? fmt::format("{},", prediction.extrapolated()) : ",";
   append_optional(prediction.has_y(), prediction.y(), out);
@@ -44,7 +44,8 @@ std::vector<std::string> answer_columns(const Model& model, const PredictOptions
   if (!options.curve.empty()) columns.push_back(options.curve);
   for (const double tau : model.taus) {
     columns.push_back(fmt::format("q{}", tau));
-    if (!options.curve.empty()) columns.insert(columns.end(), {columns.back() + "_lower", columns.back() + "_upper"});
+    if (!options.curve.empty())
+      columns.insert(columns.end(), {columns.back() + "_lower", columns.back() + "_upper"});
   }
   if (!options.curve.empty()) {
     columns.emplace_back("extrapolated");
@@ -62,7 +63,8 @@ std::string prediction_header(const Model& model, const PredictOptions& options)
   return header + "error\n";
 }
 
-void append_prediction(const Model& model, const PredictOptions& options, const v1::Prediction& prediction, std::string& out) {
+void append_prediction(const Model& model, const PredictOptions& options,
+                       const v1::Prediction& prediction, std::string& out) {
   const auto append_row = [&](const auto& append_cells) {
     if (!options.curve.empty()) out += fmt::format("{},", prediction.line());
     for (const std::string& column : model.by)
@@ -74,9 +76,11 @@ void append_prediction(const Model& model, const PredictOptions& options, const 
   if (!prediction.error().empty()) {
     append_row([&] { out.append(answer_columns(model, options).size(), ','); });
   } else if (options.limit) {
-    for (const v1::Crossing& crossing : prediction.crossings()) append_row([&] { append_crossing(crossing, out); });
+    for (const v1::Crossing& crossing : prediction.crossings())
+      append_row([&] { append_crossing(crossing, out); });
   } else if (!options.curve.empty()) {
-    for (const v1::CurvePoint& point : prediction.curve()) append_row([&] { append_point(point, out); });
+    for (const v1::CurvePoint& point : prediction.curve())
+      append_row([&] { append_point(point, out); });
   } else {
     append_row([&] { append_answer(prediction, out); });
   }

@@ -11,6 +11,7 @@
 namespace tauline::report {
 
 [[nodiscard]] std::string prediction_header(const Model& model, const PredictOptions& options);
-void append_prediction(const Model& model, const PredictOptions& options, const v1::Prediction& prediction, std::string& out);
+void append_prediction(const Model& model, const PredictOptions& options,
+                       const v1::Prediction& prediction, std::string& out);
 
 }  // namespace tauline::report

@@ -29,12 +29,14 @@ bool shows_curve(const Plan& plan, const RowSample& sample, std::size_t predicto
   if (const std::size_t step = rows.size() / kRowsTested; step > 1)
     rows = rows.where([step](std::size_t i) { return i % step == 0; });
   return rows.size() > 0 &&
-         detail::lacks_fit(rows, detail::fit_lines(rows, predictors, {0.5}, plan.model.regression)[0], 0.5);
+         detail::lacks_fit(
+             rows, detail::fit_lines(rows, predictors, {0.5}, plan.model.regression)[0], 0.5);
 }
 
 }  // namespace
 
-Baseline& SeriesBaseline::own(const Plan& plan, std::span<const Pane> panes, std::size_t predictors) {
+Baseline& SeriesBaseline::own(const Plan& plan, std::span<const Pane> panes,
+                              std::size_t predictors) {
   if (own_) return own_->edit();
   const Baseline::Times times = plan.time ? Baseline::Times::kLocal : Baseline::Times::kNone;
   Baseline baseline(predictors, plan.model.taus, plan.model.regression, times);
@@ -62,7 +64,8 @@ void SeriesBaseline::review(const Plan& plan, std::span<const Pane> panes, std::
   if (!network_) network_.emplace(detail::QuantileNetwork(plan.model.taus));
   train(sample, predictors, count);
   if (may_have_own_sample(plan)) own(plan, panes, predictors).enlarge();
-  const double growth = std::clamp(static_cast<double>(count) / (4 * kCountOfFullTraining), 0.25, 1.0);
+  const double growth =
+      std::clamp(static_cast<double>(count) / (4 * kCountOfFullTraining), 0.25, 1.0);
   next_review_ = count + static_cast<std::uint64_t>(growth * static_cast<double>(count));
 }
 
@@ -75,24 +78,29 @@ void SeriesBaseline::train(const RowSample& sample, std::size_t predictors, std:
     network.adapt(rows);
     adapted_at_ = count;
   }
-  const double steps = std::min(kStepsPerPredictor * static_cast<double>(predictors + 1), kMostSteps) *
-                       std::min(1.0, std::pow(static_cast<double>(count) / kCountOfFullTraining, -1.5));
-  const auto records = static_cast<std::size_t>(steps * static_cast<double>(count - std::exchange(trained_at_, count)));
+  const double steps =
+      std::min(kStepsPerPredictor * static_cast<double>(predictors + 1), kMostSteps) *
+      std::min(1.0, std::pow(static_cast<double>(count) / kCountOfFullTraining, -1.5));
+  const auto records = static_cast<std::size_t>(
+      steps * static_cast<double>(count - std::exchange(trained_at_, count)));
   network.train(rows, std::max(records, rows.size()), detail::kLearningRate);
 }
 
 std::size_t SeriesBaseline::input_count(const Plan& plan) const {
-  return network_ && (*network_)->trained() ? std::min(plan.model.taus.size(), kMostForecastInputs) : 0;
+  return network_ && (*network_)->trained() ? std::min(plan.model.taus.size(), kMostForecastInputs)
+                                            : 0;
 }
 
-void SeriesBaseline::forecast_inputs(const Plan& plan, const Rows& rows, std::span<double> columns) const {
+void SeriesBaseline::forecast_inputs(const Plan& plan, const Rows& rows,
+                                     std::span<double> columns) const {
   const std::size_t levels = plan.model.taus.size();
   const std::size_t inputs = input_count(plan);
   std::vector<double> quantiles(rows.size() * levels);
   (*network_)->predict(rows, quantiles);
   for (std::size_t input = 0; input < inputs; ++input) {
     const std::size_t level = input * (levels - 1) / std::max<std::size_t>(inputs - 1, 1);
-    for (std::size_t i = 0; i < rows.size(); ++i) columns[(input * rows.size()) + i] = quantiles[(i * levels) + level];
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      columns[(input * rows.size()) + i] = quantiles[(i * levels) + level];
   }
 }
 
@@ -114,18 +122,22 @@ void SeriesBaseline::share_fits() const {
   if (!fits_) fits_ = std::make_shared<CachedFits>();
 }
 
-std::shared_ptr<const BaselineFit> SeriesBaseline::fit(const Plan& plan, std::span<const Pane> panes,
-                                                       std::uint64_t count, BaselineFit::Options options) const {
+std::shared_ptr<const BaselineFit> SeriesBaseline::fit(const Plan& plan,
+                                                       std::span<const Pane> panes,
+                                                       std::uint64_t count,
+                                                       BaselineFit::Options options) const {
   const auto solve = [&]() -> std::shared_ptr<const BaselineFit> {
     std::optional<BaselineFit> found =
-        own_ ? (*own_)->fit(options) : BaselineFit::of(merged(plan, panes).summary->sample(), false, options);
+        own_ ? (*own_)->fit(options)
+             : BaselineFit::of(merged(plan, panes).summary->sample(), false, options);
     return found ? std::make_shared<BaselineFit>(*std::move(found)) : nullptr;
   };
   if (!fits_ || options.without_group) return solve();
   const std::scoped_lock lock(fits_->mutex);
   CachedFits::Entry& cached = fits_->by_use_of_times.at(options.use_times ? 1 : 0);
   const bool slow = cached.fit && (!cached.fit->linear() || cached.count > kRowsTested);
-  if (count < cached.count || count > cached.count + (slow ? cached.count / 16 : 0)) cached = {solve(), count};
+  if (count < cached.count || count > cached.count + (slow ? cached.count / 16 : 0))
+    cached = {solve(), count};
   return cached.fit;
 }
 

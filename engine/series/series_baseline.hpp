@@ -39,8 +39,10 @@ class SeriesBaseline {
   /// Makes copies of this share their fits from now on.
   void share_fits() const;
   /// Null if there is no sample. A slow fit is used again until the count has grown by a sixteenth.
-  [[nodiscard]] std::shared_ptr<const BaselineFit> fit(const Plan& plan, std::span<const Pane> panes,
-                                                       std::uint64_t count, BaselineFit::Options options) const;
+  [[nodiscard]] std::shared_ptr<const BaselineFit> fit(const Plan& plan,
+                                                       std::span<const Pane> panes,
+                                                       std::uint64_t count,
+                                                       BaselineFit::Options options) const;
 
   void serialize(auto& archive) { archive(own_, network_, next_review_, trained_at_, adapted_at_); }
   /// For a series that was stored without one.

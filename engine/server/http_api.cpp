@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include <fmt/format.h>
 #include <absl/strings/numbers.h>
+#include <fmt/format.h>
 
 #include "backend/memory_budget.hpp"
 #include "formula/columns.hpp"
@@ -45,7 +45,9 @@ PredictOptions predict_options(const std::map<std::string, std::string>& query) 
     } else if (name == "curve") {
       options.curve = value;
     }
-    if (!readable) throw InputError(name + ": " + in_quotes(value) + " is not " + (name == "next" ? "true or false" : "a number"));
+    if (!readable)
+      throw InputError(name + ": " + in_quotes(value) + " is not " +
+                       (name == "next" ? "true or false" : "a number"));
   }
   return options;
 }
@@ -139,8 +141,9 @@ HttpApi::Answer HttpApi::influx_health(const HttpRequest& request) {
 
 HttpApi::Answer HttpApi::predict(const HttpRequest& request) {
   const PredictOptions options = predict_options(request.query);
-  std::vector<v1::Frame> frames = frames_in_body(
-      request, column_names(backend_->question_inputs(options).required), backend_->welcome().dialect());
+  std::vector<v1::Frame> frames =
+      frames_in_body(request, column_names(backend_->question_inputs(options).required),
+                     backend_->welcome().dialect());
   if (frames.empty() && !options.curve.empty()) frames.emplace_back();
   v1::Predictions all;
   for (const v1::Frame& frame : frames) {

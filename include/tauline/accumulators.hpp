@@ -14,10 +14,10 @@
 #include <span>
 #include <vector>
 
+#include "tauline/baseline.hpp"
 #include "tauline/least_squares.hpp"
 #include "tauline/quantile_regressor.hpp"
 #include "tauline/quantile_sketch.hpp"
-#include "tauline/baseline.hpp"
 
 namespace tauline {
 
@@ -57,7 +57,8 @@ class Feature : public boost::accumulators::accumulator_base {
   static Estimator construct(const Arguments& arguments) {
     const auto size = static_cast<std::size_t>(arguments[predictors | 0]);
     const RegressionOptions options = arguments[regression_options | RegressionOptions()];
-    if constexpr (std::is_same_v<Estimator, QuantileRegressor> || std::is_same_v<Estimator, Baseline>) {
+    if constexpr (std::is_same_v<Estimator, QuantileRegressor> ||
+                  std::is_same_v<Estimator, Baseline>) {
       return Estimator(size, arguments[taus | QuantileRegressor().taus()], options);
     } else if constexpr (std::is_same_v<Estimator, LeastSquares>) {
       return Estimator(size, options);

@@ -12,8 +12,9 @@
 namespace tauline {
 
 /// What is normal at given predictors: the conditional quantiles of y, as a function that may bend
-/// and have interactions, and with times a daily and a weekly pattern. It keeps a priority sample of
-/// all its records, so it does not depend on their order or on where they end, and baselines merge.
+/// and have interactions, and with times a daily and a weekly pattern. It keeps a priority sample
+/// of all its records, so it does not depend on their order or on where they end, and baselines
+/// merge.
 class Baseline {
  public:
   enum class Times : std::uint8_t { kNone, kLocal };
@@ -44,8 +45,8 @@ class Baseline {
   /// Keeps more records from now on, as a curve needs more than a line.
   void enlarge();
 
-  /// Empty until a record with some weight is added. It takes milliseconds where a line does as well,
-  /// and otherwise some tenths of a second.
+  /// Empty until a record with some weight is added. It takes milliseconds where a line does as
+  /// well, and otherwise some tenths of a second.
   [[nodiscard]] std::optional<BaselineFit> fit(BaselineFit::Options options = {}) const;
 
   bool operator==(const Baseline&) const = default;

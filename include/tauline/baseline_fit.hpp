@@ -27,7 +27,8 @@ class BaselineFit {
   };
 
   /// `timed` says that the sample's last predictor is the local time. Empty if the sample is.
-  [[nodiscard]] static std::optional<BaselineFit> of(const RowSample& sample, bool timed, Options options);
+  [[nodiscard]] static std::optional<BaselineFit> of(const RowSample& sample, bool timed,
+                                                     Options options);
 
   [[nodiscard]] bool linear() const { return !network_.trained(); }
   [[nodiscard]] bool has_time_pattern() const { return time_inputs_ > 0; }

@@ -81,11 +81,14 @@ class Engine {
   [[nodiscard]] QuestionInputs question_inputs(const PredictOptions& options) const;
   /// Answers each question from its key's baseline or forecast, and learns nothing. Lags come from
   /// the key's earlier questions, and before those from its last records.
-  [[nodiscard]] v1::Predictions predict(const v1::RecordBatch& questions, const PredictOptions& options = {}) const;
-  [[nodiscard]] v1::Predictions predict(const Batch& questions, const PredictOptions& options = {}) const;
+  [[nodiscard]] v1::Predictions predict(const v1::RecordBatch& questions,
+                                        const PredictOptions& options = {}) const;
+  [[nodiscard]] v1::Predictions predict(const Batch& questions,
+                                        const PredictOptions& options = {}) const;
   /// Likewise, for a log that comes in several batches: lags go on from one to the next. The engine
   /// is then fit only for more questions.
-  [[nodiscard]] v1::Predictions predict_in_turn(const Batch& questions, const PredictOptions& options);
+  [[nodiscard]] v1::Predictions predict_in_turn(const Batch& questions,
+                                                const PredictOptions& options);
   /// A cheap copy with only the keys that are asked about, so that another thread can answer.
   [[nodiscard]] Engine for_questions(const Batch& questions, const PredictOptions& options) const;
 

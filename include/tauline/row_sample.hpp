@@ -1,11 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
-#include <algorithm>
 
 #include "tauline/column_map.hpp"
 #include "tauline/detail/paged_rows.hpp"

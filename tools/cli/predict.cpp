@@ -4,8 +4,8 @@
 #include "cli/reading.hpp"
 #include "formats/decode.hpp"
 #include "formats/splitter.hpp"
-#include "report/prediction_csv.hpp"
 #include "report/json.hpp"
+#include "report/prediction_csv.hpp"
 #include "storage/state_folder.hpp"
 #include "tauline/error.hpp"
 #include "tauline/state.hpp"
@@ -15,7 +15,9 @@ namespace tauline::cli {
 
 void predict(const Arguments& arguments) {
   const bool folder = std::filesystem::is_directory(arguments.resume);
-  Engine engine = load(folder ? storage::checkpoint_path(arguments.resume).string() : arguments.resume, arguments.engine);
+  Engine engine =
+      load(folder ? storage::checkpoint_path(arguments.resume).string() : arguments.resume,
+           arguments.engine);
   const PredictOptions options{arguments.next, arguments.curve, arguments.limit};
   const QuestionInputs inputs = engine.question_inputs(options);
   if (arguments.files.empty() && options.curve.empty())

@@ -98,7 +98,9 @@ void PartitionReporter::answer(const v1::Query& query, const std::string& reply)
       *result.mutable_dashboard() = *std::move(found);
     } else {
       try {
-        const PredictOptions options{query.next(), query.curve(), query.has_limit() ? std::optional(query.limit()) : std::nullopt};
+        const PredictOptions options{
+            query.next(), query.curve(),
+            query.has_limit() ? std::optional(query.limit()) : std::nullopt};
         auto found = wait_for<v1::Predictions>(
             [&](const auto& handler) { backend->predict(query.predictions(), options, handler); });
         if (!found) continue;

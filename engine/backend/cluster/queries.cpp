@@ -102,7 +102,8 @@ v1::Predictions predict(const Cluster& cluster, const ClusterView& view, const v
   query.set_curve(options.curve);
   if (options.limit) query.set_limit(*options.limit);
   if (!options.curve.empty() && all.predictions().empty()) {  // It asks about all keys.
-    for (const auto& [partition, result] : ask(cluster, view.totals(), query, [](std::uint32_t) { return true; }))
+    for (const auto& [partition, result] :
+         ask(cluster, view.totals(), query, [](std::uint32_t) { return true; }))
       all.MergeFrom(result.predictions());
     return all;
   }

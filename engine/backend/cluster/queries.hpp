@@ -10,7 +10,8 @@ namespace tauline::cluster {
 
 /// `questions` is the frame, decoded.
 [[nodiscard]] v1::Predictions predict(const Cluster& cluster, const ClusterView& view,
-                                      const v1::Frame& frame, const Batch& questions, const PredictOptions& options);
+                                      const v1::Frame& frame, const Batch& questions,
+                                      const PredictOptions& options);
 [[nodiscard]] v1::Dashboard dashboard(const Cluster& cluster, const ClusterView& view,
                                       const report::DashboardQuery& wanted);
 

@@ -46,7 +46,8 @@ class Worker : public backend::Backend {
     answer(reporting_, std::move(handler), [this] { return view_.report(); });
   }
 
-  void predict(const v1::Frame& questions, const PredictOptions& options, PredictionHandler handler) override {
+  void predict(const v1::Frame& questions, const PredictOptions& options,
+               PredictionHandler handler) override {
     auto batch = std::make_shared<Batch>(decode_questions(questions, options));
     answer(querying_, std::move(handler), [this, &questions, batch, options] {
       return cluster::predict(cluster_, view_, questions, *batch, options);

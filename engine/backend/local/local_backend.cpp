@@ -46,8 +46,8 @@ bool lacked_room_for_keys(const Outcome& outcome) {
   return std::ranges::contains(outcome.rejections, Reason::kTooManyKeys, &Rejection::reason);
 }
 
-/// One thread applies frames, one waits for the disk and writes forecasts, one solves snapshots, and
-/// one answers questions.
+/// One thread applies frames, one waits for the disk and writes forecasts, one solves snapshots,
+/// and one answers questions.
 class ThreadedBackend : public LocalBackend {
  public:
   ThreadedBackend(const BackendOptions& options, const FailureHandler& failed,
@@ -134,12 +134,17 @@ class ThreadedBackend : public LocalBackend {
     });
   }
 
-  void predict(const v1::Frame& questions, const PredictOptions& options, PredictionHandler handler) override {
-    asio::post(applying_, [this, batch = decode_questions(questions, options), options, handler = std::move(handler)]() mutable {
-      std::optional<Engine> part = read_state([&] { return engine_.for_questions(batch, options); });
+  void predict(const v1::Frame& questions, const PredictOptions& options,
+               PredictionHandler handler) override {
+    asio::post(applying_, [this, batch = decode_questions(questions, options), options,
+                           handler = std::move(handler)]() mutable {
+      std::optional<Engine> part =
+          read_state([&] { return engine_.for_questions(batch, options); });
       const bool quick = !part || part->size() == 0 || options.next;
-      auto answer = [this, batch = std::move(batch), options, handler = std::move(handler), part = std::move(part)]() mutable {
-        handler(part ? read_state([&] { return part->predict_in_turn(batch, options); }) : std::nullopt);
+      auto answer = [this, batch = std::move(batch), options, handler = std::move(handler),
+                     part = std::move(part)]() mutable {
+        handler(part ? read_state([&] { return part->predict_in_turn(batch, options); })
+                     : std::nullopt);
       };
       // Fitting a baseline must hold up neither the records nor the health checks.
       quick ? answer() : asio::post(predicting_, std::move(answer));

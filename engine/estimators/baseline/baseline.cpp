@@ -13,10 +13,12 @@ constexpr std::size_t kRowsKeptForCurve = 32768;
 
 }  // namespace
 
-Baseline::Baseline(std::size_t predictors, std::vector<double> taus, RegressionOptions options, Times times)
+Baseline::Baseline(std::size_t predictors, std::vector<double> taus, RegressionOptions options,
+                   Times times)
     : Baseline(RowSample(predictors, std::move(taus), options), times) {}
 
-Baseline::Baseline(RowSample sample, Times times) : sample_(std::move(sample)), timed_(times == Times::kLocal) {
+Baseline::Baseline(RowSample sample, Times times)
+    : sample_(std::move(sample)), timed_(times == Times::kLocal) {
   sample_.raise_capacity(kRowsKept);
   if (!timed_) return;
   ColumnMap map = ColumnMap::widening(sample_.predictors(), sample_.predictors() + 1);
@@ -26,7 +28,8 @@ Baseline::Baseline(RowSample sample, Times times) : sample_(std::move(sample)), 
 
 void Baseline::enlarge() { sample_.raise_capacity(kRowsKeptForCurve); }
 
-void Baseline::add(const Rows& rows, std::span<const double> times, std::span<const double> importances) {
+void Baseline::add(const Rows& rows, std::span<const double> times,
+                   std::span<const double> importances) {
   if (!timed_) return sample_.add(rows, importances);
   rows.require_predictors(predictors());
   const std::size_t size = rows.size();
@@ -41,7 +44,8 @@ void Baseline::add(const Rows& rows, std::span<const double> times, std::span<co
 }
 
 void Baseline::merge(const Baseline& other) {
-  if (other.timed_ != timed_) throw std::invalid_argument("cannot merge baselines with and without times");
+  if (other.timed_ != timed_)
+    throw std::invalid_argument("cannot merge baselines with and without times");
   sample_.raise_capacity(other.sample_.capacity());
   sample_.merge(other.sample_);
 }

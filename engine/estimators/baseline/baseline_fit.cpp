@@ -42,8 +42,11 @@ std::size_t group_of(std::size_t row, std::size_t rows) {
 
 /// Input 0 is the quarter of an hour in the day, and input 1 the day of the week from Monday.
 double time_input(std::size_t input, double time) {
-  const auto wrapped = [](double value, double period) { return value - (period * std::floor(value / period)); };
-  return input == 0 ? std::floor(wrapped(time, kDay) / kDay * kSlotsInDay) : wrapped(std::floor(time / kDay) + 3, 7);
+  const auto wrapped = [](double value, double period) {
+    return value - (period * std::floor(value / period));
+  };
+  return input == 0 ? std::floor(wrapped(time, kDay) / kDay * kSlotsInDay)
+                    : wrapped(std::floor(time / kDay) + 3, 7);
 }
 
 /// Replaces the last column, which is the time, by the inputs that its span allows.
@@ -51,8 +54,10 @@ std::size_t replace_times(TrainingRows& rows, bool wanted) {
   const auto known = [](double time) { return time != BaselineFit::kUnknownTime; };
   const std::span<const double> all = rows.column(rows.columns - 1);
   std::vector times(std::from_range, all | std::views::filter(known));
-  const double span = wanted && !times.empty() ? std::ranges::max(times) - std::ranges::min(times) : 0;
-  const auto inputs = static_cast<std::size_t>(span >= kSpanForDaily) + static_cast<std::size_t>(span >= kSpanForWeekly);
+  const double span =
+      wanted && !times.empty() ? std::ranges::max(times) - std::ranges::min(times) : 0;
+  const auto inputs = static_cast<std::size_t>(span >= kSpanForDaily) +
+                      static_cast<std::size_t>(span >= kSpanForWeekly);
   if (inputs > 0) rows = rows.where([&](std::size_t i) { return known(all[i]); });
   rows.x.resize(--rows.columns * rows.size());
   for (std::size_t input = 0; input < inputs; ++input, ++rows.columns) {
@@ -62,7 +67,8 @@ std::size_t replace_times(TrainingRows& rows, bool wanted) {
 }
 
 std::vector<std::vector<double>> knots_of_time_inputs(std::size_t inputs) {
-  std::vector<std::vector<double>> knots = {std::vector<double>(static_cast<std::size_t>(kSlotsInDay)), std::vector<double>(7)};
+  std::vector<std::vector<double>> knots = {
+      std::vector<double>(static_cast<std::size_t>(kSlotsInDay)), std::vector<double>(7)};
   knots.resize(inputs);
   for (std::vector<double>& own : knots) std::ranges::iota(own, 0);
   return knots;
@@ -87,7 +93,8 @@ class Validation {
   [[nodiscard]] double loss_of(const std::vector<std::vector<double>>& lines) const {
     std::vector<double> quantiles(held_out_.size() * lines.size());
     for (std::size_t l = 0; l < lines.size(); ++l) {
-      const std::vector<double> values = detail::values_of_line(lines[l], held_out_.rows(lines[l].size() - 1));
+      const std::vector<double> values =
+          detail::values_of_line(lines[l], held_out_.rows(lines[l].size() - 1));
       for (std::size_t i = 0; i < values.size(); ++i) quantiles[(i * lines.size()) + l] = values[i];
     }
     return loss_of(quantiles);
@@ -100,7 +107,8 @@ class Validation {
     network.adapt(rows, knots_of_time_inputs(time_inputs));
     Candidate best;
     std::vector<double> quantiles(held_out_.size() * taus_.size());
-    for (std::size_t records = std::max<std::size_t>(2 * rows.size(), 4096); best.records == 0 || records <= kMostRecordsInRound; records *= 2) {
+    for (std::size_t records = std::max<std::size_t>(2 * rows.size(), 4096);
+         best.records == 0 || records <= kMostRecordsInRound; records *= 2) {
       network.train(rows, records, detail::kLearningRate);
       network.predict(held_out_.rows(rows.predictors()), quantiles);
       const double loss = loss_of(quantiles);
@@ -112,7 +120,8 @@ class Validation {
   }
 
  private:
-  /// On the network's scale, where errors count in proportion to y, and with equal say for each level.
+  /// On the network's scale, where errors count in proportion to y, and with equal say for each
+  /// level.
   [[nodiscard]] double loss_of(std::span<const double> quantiles) const {
     double sum = 0;
     for (std::size_t i = 0; i < held_out_.size(); ++i) {
@@ -121,7 +130,8 @@ class Validation {
         // An outlier adds the same to every model's loss, and would hide their difference.
         const double fitted = scale_.forward(quantiles[(i * taus_.size()) + l]);
         const double near = detail::clamp(z, std::min(fitted, -8.0), std::max(fitted, 8.0));
-        sum += held_out_.weights[i] * pinball_loss(near - fitted, taus_[l]) / std::sqrt(taus_[l] * (1 - taus_[l]));
+        sum += held_out_.weights[i] * pinball_loss(near - fitted, taus_[l]) /
+               std::sqrt(taus_[l] * (1 - taus_[l]));
       }
     }
     return sum;
@@ -138,7 +148,8 @@ class Validation {
 std::optional<BaselineFit> BaselineFit::of(const RowSample& sample, bool timed, Options options) {
   TrainingRows rows = TrainingRows::of(sample);
   if (options.without_group)
-    rows = rows.where([&](std::size_t i) { return group_of(i, rows.size()) != options.without_group; });
+    rows = rows.where(
+        [&](std::size_t i) { return group_of(i, rows.size()) != options.without_group; });
   if (rows.size() == 0) return std::nullopt;
   const std::size_t time_inputs = timed ? replace_times(rows, options.use_times) : 0;
   const std::vector<double>& taus = sample.taus();
@@ -159,7 +170,8 @@ std::optional<BaselineFit> BaselineFit::of(const RowSample& sample, bool timed, 
     lines.append_range(detail::fit_lines(rows, fit.predictors_, {0.5}, sample.options()));
   }
   bool bends = false;
-  for (std::size_t l = 0; l < tested.size() && !bends; ++l) bends = detail::lacks_fit(rows, lines[l], tested[l]);
+  for (std::size_t l = 0; l < tested.size() && !bends; ++l)
+    bends = detail::lacks_fit(rows, lines[l], tested[l]);
   if (!bends) return fit;
 
   const Validation validation(rows, taus);
@@ -180,7 +192,8 @@ std::optional<BaselineFit> BaselineFit::of(const RowSample& sample, bool timed, 
 
 std::vector<double> BaselineFit::network_at(std::span<const double> x, double time) const {
   std::vector inputs(std::from_range, x);
-  for (std::size_t input = 0; input < time_inputs_; ++input) inputs.push_back(time_input(input, time));
+  for (std::size_t input = 0; input < time_inputs_; ++input)
+    inputs.push_back(time_input(input, time));
   std::vector<double> quantiles(lines_.size());
   const double unused = 0;
   network_.predict(Rows::by_row(inputs, {&unused, 1}), quantiles);
@@ -193,7 +206,8 @@ std::vector<double> BaselineFit::predict(std::span<const double> x, double time)
   row.require_predictors(predictors_);
   std::vector<double> quantiles;
   if (linear()) {
-    for (const std::vector<double>& line : lines_) quantiles.push_back(detail::values_of_line(line, row)[0]);
+    for (const std::vector<double>& line : lines_)
+      quantiles.push_back(detail::values_of_line(line, row)[0]);
   } else {
     quantiles = network_at(x, time);
     // The network is constant past its knots; go on with the slope of their last tenth.
@@ -208,7 +222,8 @@ std::vector<double> BaselineFit::predict(std::span<const double> x, double time)
       const std::vector<double> before = network_at(inside, time);
       const double steps = detail::saturate((x[j] - edge) / step);
       for (std::size_t l = 0; l < quantiles.size(); ++l)
-        quantiles[l] = detail::saturate(quantiles[l] + detail::saturate(steps * detail::saturate(at_edge[l] - before[l])));
+        quantiles[l] = detail::saturate(
+            quantiles[l] + detail::saturate(steps * detail::saturate(at_edge[l] - before[l])));
     }
   }
   std::ranges::sort(quantiles);

@@ -32,10 +32,12 @@ bool varies_with(const Subgradients& of_rows, std::span<const double> column,
                  const ColumnQuantiles& quantiles, double tau, double tests) {
   constexpr std::size_t kMostBins = 16;
   const double expected = static_cast<double>(column.size()) * std::min(tau, 1 - tau);
-  const auto bins = static_cast<std::size_t>(std::clamp(expected / kLeastExpected, 3.0, double{kMostBins}));
+  const auto bins =
+      static_cast<std::size_t>(std::clamp(expected / kLeastExpected, 3.0, double{kMostBins}));
   std::array<double, kMostBins> edges{};
   edges.fill(HUGE_VAL);
-  for (std::size_t b = 1; b < bins; ++b) edges.at(b) = quantiles.at(static_cast<double>(b) / static_cast<double>(bins));
+  for (std::size_t b = 1; b < bins; ++b)
+    edges.at(b) = quantiles.at(static_cast<double>(b) / static_cast<double>(bins));
   std::array<double, kMostBins> sums{};
   std::array<double, kMostBins> variances{};
   for (std::size_t i = 0; i < column.size(); ++i) {
@@ -58,7 +60,8 @@ bool varies_with(const Subgradients& of_rows, std::span<const double> column,
 }  // namespace
 
 bool lacks_fit(const TrainingRows& rows, std::span<const double> line, double tau) {
-  Subgradients of_rows{values_of_line(line, rows.rows(line.size() - 1)), std::vector<double>(rows.size())};
+  Subgradients of_rows{values_of_line(line, rows.rows(line.size() - 1)),
+                       std::vector<double>(rows.size())};
   const double heaviest = std::ranges::max(rows.weights);
   double variance = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -75,7 +78,8 @@ bool lacks_fit(const TrainingRows& rows, std::span<const double> line, double ta
   std::vector<std::vector<double>> sides;
   for (std::size_t j = 0; j < rows.columns; ++j) {
     const std::span<const double> column = rows.column(j);
-    const ColumnQuantiles quantiles(column.size(), kValuesForBins, [column](std::size_t i) { return column[i]; });
+    const ColumnQuantiles quantiles(column.size(), kValuesForBins,
+                                    [column](std::size_t i) { return column[i]; });
     if (varies_with(of_rows, column, quantiles, tau, columns)) return true;
     if (j >= kMostPairedColumns) continue;
     const double median = quantiles.at(0.5);
@@ -87,7 +91,8 @@ bool lacks_fit(const TrainingRows& rows, std::span<const double> line, double ta
       signed_values[i] = side[i] * of_rows.values[i];
     }
     const double limit = std::sqrt(variance * critical_value(1, columns * columns / 2));
-    if (std::ranges::any_of(sides, [&](const auto& other) { return std::abs(dot(other, signed_values)) > limit; }))
+    if (std::ranges::any_of(
+            sides, [&](const auto& other) { return std::abs(dot(other, signed_values)) > limit; }))
       return true;
     sides.push_back(std::move(side));
   }

@@ -50,17 +50,22 @@ HWY_INLINE void multiply_blocks(Strided a, std::size_t rows, std::size_t depth, 
     for (std::size_t row = 0; row < rows; row += kBlockRows) {
       std::array<FloatVector, kBlockRows * kVectors> sums;
       TAULINE_UNROLL for (std::size_t s = 0; s < sums.size(); ++s) {
-        sums[s] = bias == nullptr ? splat(0) : load_floats(bias + column + (s % kVectors * kFloatLanes));
+        sums[s] =
+            bias == nullptr ? splat(0) : load_floats(bias + column + (s % kVectors * kFloatLanes));
       }
       for (std::size_t k = 0; k < depth; ++k) {
         TAULINE_UNROLL for (std::size_t s = 0; s < sums.size(); ++s) {
-          const float factor = a.values[((row + (s / kVectors)) * a.row_stride) + (k * a.column_stride)];
-          sums[s] = hn::MulAdd(splat(factor),
-                               load_floats(b + (k * columns) + column + (s % kVectors * kFloatLanes)), sums[s]);
+          const float factor =
+              a.values[((row + (s / kVectors)) * a.row_stride) + (k * a.column_stride)];
+          sums[s] = hn::MulAdd(
+              splat(factor), load_floats(b + (k * columns) + column + (s % kVectors * kFloatLanes)),
+              sums[s]);
         }
       }
       TAULINE_UNROLL for (std::size_t s = 0; s < sums.size(); ++s) {
-        hn::StoreU(sums[s], kFloatTag, out + ((row + (s / kVectors)) * columns) + column + (s % kVectors * kFloatLanes));
+        hn::StoreU(
+            sums[s], kFloatTag,
+            out + ((row + (s / kVectors)) * columns) + column + (s % kVectors * kFloatLanes));
       }
     }
   }
@@ -82,7 +87,8 @@ struct Pass {
   alignas(64) Layer embedded{};
   alignas(64) Layer first{};   // The embedding, rectified.
   alignas(64) Layer summed{};  // What the hidden layer makes of that.
-  alignas(64) Layer second{};  // That rectified, plus the embedding: an additive model needs no more.
+  alignas(
+      64) Layer second{};  // That rectified, plus the embedding: an additive model needs no more.
   Floats outputs;
 };
 
@@ -90,41 +96,52 @@ struct Pass {
 HWY_INLINE void for_each_segment(const NetworkShape& shape, const float* positions, auto visit) {
   for (std::size_t j = 0; j < shape.knots.size(); ++j) {
     const auto knot = static_cast<std::int32_t>(positions[j]);
-    visit((shape.first_knot[j] + static_cast<std::size_t>(knot)) * kHidden, positions[j] - static_cast<float>(knot));
+    visit((shape.first_knot[j] + static_cast<std::size_t>(knot)) * kHidden,
+          positions[j] - static_cast<float>(knot));
   }
 }
 
-HWY_NOINLINE void forward(const NetworkShape& shape, const float* weights, std::size_t rows, Pass& pass) {
+HWY_NOINLINE void forward(const NetworkShape& shape, const float* weights, std::size_t rows,
+                          Pass& pass) {
   const float* const hidden = weights + shape.hidden_layer();
   const float* const output = weights + shape.output_layer();
   for (std::size_t i = 0; i < rows; ++i) {
     std::array<FloatVector, kHidden / kFloatLanes> sums;
-    TAULINE_UNROLL for (std::size_t v = 0; v < sums.size(); ++v) sums[v] = load_floats(hidden - kHidden + (v * kFloatLanes));
-    for_each_segment(shape, &pass.positions[i * shape.knots.size()], [&](std::size_t at, float share) HWY_ATTR {
-      TAULINE_UNROLL for (std::size_t v = 0; v < sums.size(); ++v) {
-        const FloatVector low = load_floats(weights + at + (v * kFloatLanes));
-        sums[v] += hn::MulAdd(splat(share), load_floats(weights + at + kHidden + (v * kFloatLanes)) - low, low);
-      }
-    });
+    TAULINE_UNROLL for (std::size_t v = 0; v < sums.size(); ++v) sums[v] =
+        load_floats(hidden - kHidden + (v * kFloatLanes));
+    for_each_segment(
+        shape, &pass.positions[i * shape.knots.size()], [&](std::size_t at, float share) HWY_ATTR {
+          TAULINE_UNROLL for (std::size_t v = 0; v < sums.size(); ++v) {
+            const FloatVector low = load_floats(weights + at + (v * kFloatLanes));
+            sums[v] += hn::MulAdd(
+                splat(share), load_floats(weights + at + kHidden + (v * kFloatLanes)) - low, low);
+          }
+        });
     TAULINE_UNROLL for (std::size_t v = 0; v < sums.size(); ++v) {
       hn::StoreU(sums[v], kFloatTag, &pass.embedded[(i * kHidden) + (v * kFloatLanes)]);
-      hn::StoreU(hn::Max(sums[v], splat(0)), kFloatTag, &pass.first[(i * kHidden) + (v * kFloatLanes)]);
+      hn::StoreU(hn::Max(sums[v], splat(0)), kFloatTag,
+                 &pass.first[(i * kHidden) + (v * kFloatLanes)]);
     }
   }
-  multiply({pass.first.data(), kHidden, 1}, rows, kHidden, hidden, kHidden, hidden + (kHidden * kHidden), pass.summed.data());
-  for (std::size_t k = 0; k < rows * kHidden; ++k) pass.second[k] = std::max(pass.summed[k], 0.0F) + pass.embedded[k];
-  multiply({pass.second.data(), kHidden, 1}, rows, kHidden, output, shape.outputs, output + (kHidden * shape.outputs), pass.outputs.data());
+  multiply({pass.first.data(), kHidden, 1}, rows, kHidden, hidden, kHidden,
+           hidden + (kHidden * kHidden), pass.summed.data());
+  for (std::size_t k = 0; k < rows * kHidden; ++k)
+    pass.second[k] = std::max(pass.summed[k], 0.0F) + pass.embedded[k];
+  multiply({pass.second.data(), kHidden, 1}, rows, kHidden, output, shape.outputs,
+           output + (kHidden * shape.outputs), pass.outputs.data());
 }
 
 void evaluate_kernel(const NetworkShape& shape, std::span<const float> weights,
-                     std::span<const float> positions, std::size_t count, std::span<double> outputs) {
+                     std::span<const float> positions, std::size_t count,
+                     std::span<double> outputs) {
   const std::size_t size = outputs.size() / count;
   const std::size_t inputs = shape.knots.size();
   Pass pass(shape);
   for (std::size_t first = 0; first < size; first += kBatch) {
     const std::size_t rows = std::min(kBatch, size - first);
     for (std::size_t j = 0; j < inputs; ++j) {
-      for (std::size_t i = 0; i < rows; ++i) pass.positions[(i * inputs) + j] = positions[(j * size) + first + i];
+      for (std::size_t i = 0; i < rows; ++i)
+        pass.positions[(i * inputs) + j] = positions[(j * size) + first + i];
     }
     forward(shape, weights.data(), (rows + kBlockRows - 1) / kBlockRows * kBlockRows, pass);
     for (std::size_t i = 0; i < rows; ++i)
@@ -144,16 +161,18 @@ std::vector<float> positions_kernel(const NetworkShape& shape, const Rows& rows)
     for (std::size_t k = 1; k < knots.size(); ++k) {
       const double low = knots[k - 1] / 2;
       const double inverse_width = saturate(1 / ((knots[k] / 2) - low));
-      for (std::size_t i = 0; i < rows.size(); ++i) sums[i] += clamp((values[i] - low) * inverse_width, 0.0, 1.0);
+      for (std::size_t i = 0; i < rows.size(); ++i)
+        sums[i] += clamp((values[i] - low) * inverse_width, 0.0, 1.0);
     }
-    std::ranges::transform(sums, &positions[j * rows.size()], [](double sum) { return static_cast<float>(sum); });
+    std::ranges::transform(sums, &positions[j * rows.size()],
+                           [](double sum) { return static_cast<float>(sum); });
   }
   return positions;
 }
 
-/// Adam (Kingma and Ba) on mini-batches. Steps are taken in other coordinates than the weights, which
-/// makes the network prefer simple functions: an embedding moves by the differences between its
-/// knots, and the levels move mostly together, by a shared location and spread.
+/// Adam (Kingma and Ba) on mini-batches. Steps are taken in other coordinates than the weights,
+/// which makes the network prefer simple functions: an embedding moves by the differences between
+/// its knots, and the levels move mostly together, by a shared location and spread.
 class Trainer {
  public:
   Trainer(const NetworkShape& shape, std::span<const float> weights)
@@ -193,20 +212,24 @@ class Trainer {
     normalise_gradient();
     from_step_coordinates();
     const float kept = 1 - (rate * kWeightDecay);
-    for (std::size_t w = 0; w < weights_.size(); ++w) weights_[w] = (kept * weights_[w]) - (rate * gradient_[w]);
+    for (std::size_t w = 0; w < weights_.size(); ++w)
+      weights_[w] = (kept * weights_[w]) - (rate * gradient_[w]);
   }
 
  private:
   /// Sets a dense layer's gradient from that of its outputs, and gives that of its inputs.
-  void back_through(std::size_t layer, std::size_t columns, const float* inputs, const float* of_outputs, float* of_inputs) {
+  void back_through(std::size_t layer, std::size_t columns, const float* inputs,
+                    const float* of_outputs, float* of_inputs) {
     float* const gradient = &gradient_[layer];
     multiply({inputs, 1, kHidden}, kHidden, kBatch, of_outputs, columns, nullptr, gradient);
     sum_rows(of_outputs, columns, gradient + (kHidden * columns));
     const std::size_t used = layer == shape_->output_layer() ? shape_->levels.size() : columns;
     for (std::size_t h = 0; h < kHidden; ++h) {
-      for (std::size_t c = 0; c < used; ++c) transposed_[(c * kHidden) + h] = weights_[layer + (h * columns) + c];
+      for (std::size_t c = 0; c < used; ++c)
+        transposed_[(c * kHidden) + h] = weights_[layer + (h * columns) + c];
     }
-    multiply({of_outputs, columns, 1}, kBatch, used, transposed_.data(), kHidden, nullptr, of_inputs);
+    multiply({of_outputs, columns, 1}, kBatch, used, transposed_.data(), kHidden, nullptr,
+             of_inputs);
   }
 
   static void sum_rows(const float* rows, std::size_t columns, float* sums) {
@@ -222,22 +245,28 @@ class Trainer {
     alignas(64) Pass::Layer of_second;
     alignas(64) Pass::Layer of_summed;
     alignas(64) Pass::Layer of_embedded;
-    back_through(shape_->output_layer(), shape_->outputs, pass_.second.data(), pass_.outputs.data(), of_second.data());
-    for (std::size_t k = 0; k < of_summed.size(); ++k) of_summed[k] = static_cast<float>(pass_.summed[k] > 0) * of_second[k];
-    back_through(shape_->hidden_layer(), kHidden, pass_.first.data(), of_summed.data(), of_embedded.data());
+    back_through(shape_->output_layer(), shape_->outputs, pass_.second.data(), pass_.outputs.data(),
+                 of_second.data());
+    for (std::size_t k = 0; k < of_summed.size(); ++k)
+      of_summed[k] = static_cast<float>(pass_.summed[k] > 0) * of_second[k];
+    back_through(shape_->hidden_layer(), kHidden, pass_.first.data(), of_summed.data(),
+                 of_embedded.data());
     for (std::size_t k = 0; k < of_embedded.size(); ++k)
       of_embedded[k] = (static_cast<float>(pass_.embedded[k] > 0) * of_embedded[k]) + of_second[k];
 
     std::fill_n(gradient_.begin(), shape_->hidden_layer(), 0);
     for (std::size_t i = 0; i < kBatch; ++i) {
-      for_each_segment(*shape_, &pass_.positions[i * shape_->knots.size()], [&](std::size_t at, float share) HWY_ATTR {
-        TAULINE_UNROLL for (std::size_t h = 0; h < kHidden; h += kFloatLanes) {
-          const FloatVector own = load_floats(&of_embedded[(i * kHidden) + h]);
-          float* const low = &gradient_[at + h];
-          hn::StoreU(hn::MulAdd(splat(1 - share), own, load_floats(low)), kFloatTag, low);
-          hn::StoreU(hn::MulAdd(splat(share), own, load_floats(low + kHidden)), kFloatTag, low + kHidden);
-        }
-      });
+      for_each_segment(*shape_, &pass_.positions[i * shape_->knots.size()],
+                       [&](std::size_t at, float share) HWY_ATTR {
+                         TAULINE_UNROLL for (std::size_t h = 0; h < kHidden; h += kFloatLanes) {
+                           const FloatVector own = load_floats(&of_embedded[(i * kHidden) + h]);
+                           float* const low = &gradient_[at + h];
+                           hn::StoreU(hn::MulAdd(splat(1 - share), own, load_floats(low)),
+                                      kFloatTag, low);
+                           hn::StoreU(hn::MulAdd(splat(share), own, load_floats(low + kHidden)),
+                                      kFloatTag, low + kHidden);
+                         }
+                       });
     }
     sum_rows(of_embedded.data(), kHidden, &gradient_[shape_->hidden_layer() - kHidden]);
   }
@@ -246,11 +275,14 @@ class Trainer {
   HWY_INLINE void add_row(std::size_t from, float factor, std::size_t to) {
     TAULINE_UNROLL for (std::size_t h = 0; h < kHidden; h += kFloatLanes) {
       float* const own = &gradient_[(to * kHidden) + h];
-      hn::StoreU(hn::MulAdd(splat(factor), load_floats(own), load_floats(&gradient_[(from * kHidden) + h])), kFloatTag, own);
+      hn::StoreU(hn::MulAdd(splat(factor), load_floats(own),
+                            load_floats(&gradient_[(from * kHidden) + h])),
+                 kFloatTag, own);
     }
   }
 
-  // A knot's coordinate is its difference from its neighbour towards the middle one, which is fixed.
+  // A knot's coordinate is its difference from its neighbour towards the middle one, which is
+  // fixed.
   void to_step_coordinates() {
     for (std::size_t j = 0; j < shape_->knots.size(); ++j) {
       const std::size_t first = shape_->first_knot[j];
@@ -283,11 +315,15 @@ class Trainer {
     const FloatVector floor = splat(1e-4F * square_share_);
     for (std::size_t w = 0; w < gradient_.size(); w += kFloatLanes) {
       const FloatVector gradient = load_floats(&gradient_[w]) + splat(1e-12F);
-      const FloatVector mean = hn::MulAdd(splat(kMeanKept), load_floats(&mean_[w]) - gradient, gradient);
-      const FloatVector square = hn::MulAdd(splat(kSquareKept), load_floats(&square_[w]) - (gradient * gradient), gradient * gradient);
+      const FloatVector mean =
+          hn::MulAdd(splat(kMeanKept), load_floats(&mean_[w]) - gradient, gradient);
+      const FloatVector square =
+          hn::MulAdd(splat(kSquareKept), load_floats(&square_[w]) - (gradient * gradient),
+                     gradient * gradient);
       hn::StoreU(mean, kFloatTag, &mean_[w]);
       hn::StoreU(square, kFloatTag, &square_[w]);
-      hn::StoreU(mean * correction * hn::ApproximateReciprocalSqrt(square + floor), kFloatTag, &gradient_[w]);
+      hn::StoreU(mean * correction * hn::ApproximateReciprocalSqrt(square + floor), kFloatTag,
+                 &gradient_[w]);
     }
   }
 
@@ -296,7 +332,8 @@ class Trainer {
       const std::size_t first = shape_->first_knot[j];
       const std::size_t last = shape_->first_knot[j + 1] - 1;
       const std::size_t middle = (first + last) / 2;
-      const float factor = kEmbeddingRate / std::sqrt(static_cast<float>(std::max<std::size_t>(last - first, 1)));
+      const float factor =
+          kEmbeddingRate / std::sqrt(static_cast<float>(std::max<std::size_t>(last - first, 1)));
       for (std::size_t k = middle; k > first; --k) add_row(k, factor, k - 1);
       for (std::size_t k = middle; k < last; ++k) add_row(k, factor, k + 1);
     }
@@ -306,7 +343,9 @@ class Trainer {
       const float spread = kSpreadRate * row[shape_->outputs - 1];
       const float own = h == kHidden ? 1 : kLevelRate;
       for (std::size_t l = 0; l < shape_->outputs; l += kFloatLanes)
-        hn::StoreU(hn::MulAdd(splat(own), load_floats(row + l), hn::MulAdd(splat(spread), load_floats(&scores_[l]), splat(location))), kFloatTag, row + l);
+        hn::StoreU(hn::MulAdd(splat(own), load_floats(row + l),
+                              hn::MulAdd(splat(spread), load_floats(&scores_[l]), splat(location))),
+                   kFloatTag, row + l);
     }
   }
 
@@ -318,8 +357,8 @@ class Trainer {
   Pass pass_;
 };
 
-void train_kernel(const NetworkShape& shape, const TrainingSet& set, std::size_t records, float rate,
-                  Random& random, std::span<float> weights) {
+void train_kernel(const NetworkShape& shape, const TrainingSet& set, std::size_t records,
+                  float rate, Random& random, std::span<float> weights) {
   const std::size_t size = set.responses.size();
   std::vector<std::size_t> order(size);
   std::ranges::iota(order, 0);
@@ -334,7 +373,9 @@ void train_kernel(const NetworkShape& shape, const TrainingSet& set, std::size_t
     }
     const auto done = static_cast<float>(step);
     constexpr float kWarmUpSteps = 10;
-    trainer.step(set, rows, rate * std::min((done + 1) / kWarmUpSteps, 1 - (done / static_cast<float>(steps))));
+    trainer.step(
+        set, rows,
+        rate * std::min((done + 1) / kWarmUpSteps, 1 - (done / static_cast<float>(steps))));
   }
   std::ranges::copy(trainer.weights(), weights.begin());
 }
@@ -353,7 +394,8 @@ HWY_EXPORT(train_kernel);
 
 }  // namespace
 
-NetworkShape::NetworkShape(std::span<const std::vector<double>> all_knots, std::span<const double> taus)
+NetworkShape::NetworkShape(std::span<const std::vector<double>> all_knots,
+                           std::span<const double> taus)
     : knots(all_knots), first_knot{0}, levels(taus.begin(), taus.end()) {
   for (const std::vector<double>& own : knots) first_knot.push_back(first_knot.back() + own.size());
   levels.insert(levels.end(), {0.25F, 0.5F, 0.75F});
@@ -370,12 +412,13 @@ std::vector<float> knot_positions(const NetworkShape& shape, const Rows& rows) {
 }
 
 void evaluate_network(const NetworkShape& shape, std::span<const float> weights,
-                      std::span<const float> positions, std::size_t count, std::span<double> outputs) {
+                      std::span<const float> positions, std::size_t count,
+                      std::span<double> outputs) {
   HWY_DYNAMIC_DISPATCH(evaluate_kernel)(shape, weights, positions, count, outputs);
 }
 
-void train_network(const NetworkShape& shape, const TrainingSet& set, std::size_t records, float rate,
-                   Random& random, std::span<float> weights) {
+void train_network(const NetworkShape& shape, const TrainingSet& set, std::size_t records,
+                   float rate, Random& random, std::span<float> weights) {
   HWY_DYNAMIC_DISPATCH(train_kernel)(shape, set, records, rate, random, weights);
 }
 

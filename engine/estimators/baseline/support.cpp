@@ -21,7 +21,8 @@ constexpr std::size_t kRowsForLeverage = 2048;
 Support::Support(const Rows& rows) {
   const std::size_t columns = rows.predictors();
   for (std::size_t j = 0; j < columns; ++j) {
-    const ColumnQuantiles values(rows.size(), rows.size(), [&](std::size_t i) { return rows.x(i, j); });
+    const ColumnQuantiles values(rows.size(), rows.size(),
+                                 [&](std::size_t i) { return rows.x(i, j); });
     Interval range{values.at(0.0005), values.at(0.9995)};
     if (range.lower == range.upper) range = {values.at(0), values.at(1)};
     ranges_.push_back(range);
@@ -50,14 +51,16 @@ Support::Support(const Rows& rows) {
     covariance[j, j] += kMargin * kMargin;  // Collinear columns may part by about the margin.
   }
   precision_ = inverse_of(std::move(covariance)).values;
-  for (const std::vector<double>& x : subset) most_leverage_ = std::max(most_leverage_, leverage(x));
+  for (const std::vector<double>& x : subset)
+    most_leverage_ = std::max(most_leverage_, leverage(x));
 }
 
 std::vector<double> Support::standardised(std::span<const double> x) const {
   std::vector<double> z(x.size());
   for (std::size_t j = 0; j < z.size(); ++j) {
     const auto [lower, upper] = ranges_[j];
-    if (upper > lower) z[j] = ((clamp(x[j], lower, upper) / 2) - (lower / 2)) / ((upper / 2) - (lower / 2));
+    if (upper > lower)
+      z[j] = ((clamp(x[j], lower, upper) / 2) - (lower / 2)) / ((upper / 2) - (lower / 2));
   }
   return z;
 }
@@ -73,7 +76,9 @@ double Support::leverage(std::span<const double> x) const {
 
 bool Support::contains(std::span<const double> x) const {
   for (const auto& [value, covered] : std::views::zip(x, covered_)) {
-    const auto holds = [value](Interval part) { return value >= part.lower && value <= part.upper; };
+    const auto holds = [value](Interval part) {
+      return value >= part.lower && value <= part.upper;
+    };
     if (std::ranges::none_of(covered, holds)) return false;
   }
   return precision_.empty() || leverage(x) <= kLeverageMargin * most_leverage_;

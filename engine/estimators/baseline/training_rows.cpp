@@ -10,8 +10,10 @@ namespace tauline::detail {
 TrainingRows TrainingRows::of(const RowSample& sample) {
   const RowSample::Held held = sample.held();
   const Rows& rows = held.rows();
-  TrainingRows all{rows.predictors(), {}, {rows.y().begin(), rows.y().end()}, sample.stream_weights()};
-  if (all.columns > 0 && all.size() > 0) all.x.assign(&rows.x(0, 0), &rows.x(0, 0) + (all.columns * all.size()));
+  TrainingRows all{
+      rows.predictors(), {}, {rows.y().begin(), rows.y().end()}, sample.stream_weights()};
+  if (all.columns > 0 && all.size() > 0)
+    all.x.assign(&rows.x(0, 0), &rows.x(0, 0) + (all.columns * all.size()));
   if (!std::ranges::contains(all.weights, 0)) return all;
   return all.where([&all](std::size_t i) { return all.weights[i] > 0; });
 }
@@ -33,7 +35,8 @@ TrainingRows TrainingRows::where(const std::function<bool(std::size_t)>& keeps) 
 }
 
 std::vector<std::vector<double>> fit_lines(const TrainingRows& rows, std::size_t count,
-                                           const std::vector<double>& taus, RegressionOptions options) {
+                                           const std::vector<double>& taus,
+                                           RegressionOptions options) {
   std::vector<double> weights = rows.weights;
   if (rows.size() > RowSample::kAlwaysExact) set_aside_leverage_outliers(rows.rows(count), weights);
   std::vector<std::vector<double>> lines;

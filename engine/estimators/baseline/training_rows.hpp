@@ -16,8 +16,12 @@ struct TrainingRows {
 
   [[nodiscard]] std::size_t size() const { return y.size(); }
   /// With only the first `count` columns.
-  [[nodiscard]] Rows rows(std::size_t count) const { return {x.data(), count, 1, size(), y, weights}; }
-  [[nodiscard]] std::span<const double> column(std::size_t j) const { return std::span(x).subspan(j * size(), size()); }
+  [[nodiscard]] Rows rows(std::size_t count) const {
+    return {x.data(), count, 1, size(), y, weights};
+  }
+  [[nodiscard]] std::span<const double> column(std::size_t j) const {
+    return std::span(x).subspan(j * size(), size());
+  }
   [[nodiscard]] TrainingRows where(const std::function<bool(std::size_t)>& keeps) const;
 
   std::size_t columns = 0;
@@ -26,10 +30,12 @@ struct TrainingRows {
   std::vector<double> weights;
 };
 
-/// The exact quantile regression of each level on the first `count` columns: the intercept, then the
-/// slopes.
-[[nodiscard]] std::vector<std::vector<double>> fit_lines(const TrainingRows& rows, std::size_t count,
-                                                         const std::vector<double>& taus, RegressionOptions options);
+/// The exact quantile regression of each level on the first `count` columns: the intercept, then
+/// the slopes.
+[[nodiscard]] std::vector<std::vector<double>> fit_lines(const TrainingRows& rows,
+                                                         std::size_t count,
+                                                         const std::vector<double>& taus,
+                                                         RegressionOptions options);
 [[nodiscard]] std::vector<double> values_of_line(std::span<const double> line, const Rows& rows);
 
 }  // namespace tauline::detail

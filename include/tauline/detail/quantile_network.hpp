@@ -30,8 +30,8 @@ struct ResponseScale {
 };
 
 /// Conditional quantiles as a smooth function of the predictors, with their interactions: a network
-/// of two hidden layers, trained on the pinball loss of all levels at once. Each predictor enters as
-/// a piecewise-linear function through knots at its own quantiles, so units and outliers do not
+/// of two hidden layers, trained on the pinball loss of all levels at once. Each predictor enters
+/// as a piecewise-linear function through knots at its own quantiles, so units and outliers do not
 /// matter. Beyond the outer knots the function is constant.
 class QuantileNetwork {
  public:

@@ -123,7 +123,7 @@ def test_many_fast_producers_lose_nothing_beside_a_stalled_subscriber(serve, tmp
         stalled.connect(("127.0.0.1", int(server.snapshots.split(":")[1])))
         watchers = [connect(server.snapshots) for _ in range(20)]
         with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda _: run("send", source, "--to", server.ingest), range(8)))
+            list(pool.map(lambda _: run("send", source, "--anew", "--to", server.ingest), range(8)))
         assert server.snapshot()["accepted"] == "320000"
         backlog, stale = stalled.makefile("rb"), 0
         while (snapshot := read_delimited(backlog, schema.Snapshot)).accepted < 320_000:

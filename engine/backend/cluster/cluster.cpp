@@ -52,10 +52,14 @@ void await_creation(Cluster& cluster, Duration timeout) {
   const auto has_begun = [&cluster] {
     return cluster.broker->state_of(cluster.names.checkpoint_stream()).has_value();
   };
+  const auto start = SteadyClock::now();
   std::optional<SteadyClock::time_point> first_answer;
   while (!retry_for(timeout, is_created)) {
     if (!first_answer) first_answer = SteadyClock::now();
-    const Duration wait = retry_for(timeout, has_begun) ? kElectionTimeout : kCreationTimeout;
+    // Brokers that have only just come back may not know their streams yet.
+    const bool recovering = *first_answer - start >= kRetryPause;
+    const Duration wait =
+        recovering || retry_for(timeout, has_begun) ? kElectionTimeout : kCreationTimeout;
     if (SteadyClock::now() - *first_answer >= std::min(timeout, wait)) {
       throw InputError(
           fmt::format("there is no cluster '{}' yet; start a worker first, with `tauline serve "

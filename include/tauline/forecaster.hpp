@@ -12,7 +12,8 @@ namespace tauline {
 
 /// Forecasts where the next y will fall, at several levels, by stochastic subgradient steps on the
 /// pinball loss. It needs no learning rate and no scaling, follows drift, is calibrated, and its
-/// levels never cross. Results do not depend on how records were cut into batches.
+/// levels never cross or leave the bounds that y has always kept. Results do not depend on how
+/// records were cut into batches.
 class Forecaster {
  public:
   /// Throws std::invalid_argument on a bad level. The levels are kept in rising order.
@@ -34,6 +35,12 @@ class Forecaster {
 
   /// Appends a predictor that has been zero so far.
   void widen();
+
+  /// Two signs that y depends on its own past, which a non-linear model may then use better.
+  [[nodiscard]] bool outliers_cluster() const;
+  [[nodiscard]] bool residuals_are_correlated() const;
+  /// For a forecast that builds on this one.
+  [[nodiscard]] detail::Bounds bounds() const;
 
   bool operator==(const Forecaster&) const = default;
   void serialize(auto& archive) { archive(predictors_, taus_, waiting_, state_); }

@@ -148,6 +148,56 @@ TEST(Forecaster, SettlesExactlyOnAValueThatMostRecordsShare) {
   for (std::size_t i = 9000; i < data.size(); ++i) ASSERT_EQ(forecasts[i * kTaus.size()], 0.1) << i;
 }
 
+TEST(Forecaster, KeepsTheSignOfYAndABoundThatCensorsIt) {
+  Dice dice;
+  Data data = linear(4000, 2, dice);
+  for (double& y : data.y) y = std::min(std::exp(y), 100.0);
+  const std::vector<double> forecasts = forecasts_of(data);
+  EXPECT_GE(std::ranges::min(std::span(forecasts).subspan(kTaus.size())), 0);
+  EXPECT_LE(std::ranges::max(std::span(forecasts).subspan(1000 * kTaus.size())), 100);
+}
+
+TEST(Forecaster, PassesARecurringExtremeAtNewPredictors) {
+  Forecaster forecaster(1, {0.5});
+  Dice dice;
+  for (int i = 0; i < 2000; ++i) {
+    const auto x = static_cast<double>(dice.below(10));
+    forecaster.add({&x, 1}, 3 + (2 * x));
+  }
+  EXPECT_NEAR(forecaster.forecast(std::vector{12.0})[0], 27, 0.1);
+}
+
+TEST(Forecaster, FollowsACounterThatRisesInSteps) {
+  Forecaster forecaster(0, {0.99});
+  for (int i = 0; i < 2000; ++i) forecaster.add({}, std::floor(i / 10.0));
+  EXPECT_GT(forecaster.forecast({})[0], 199);
+}
+
+TEST(Forecaster, UnlearnsAnIsolatedSpike) {
+  for (const int length : {1, 10, 100}) {
+    Dice dice;
+    Forecaster forecaster(0, {0.999});
+    for (int i = -2000; i < length + 50; ++i)
+      forecaster.add({}, (100 + (5 * dice.normal())) * (i >= 0 && i < length ? 50 : 1));
+    EXPECT_NEAR(forecaster.forecast({})[0], 115.5, 12) << length;
+  }
+}
+
+TEST(Forecaster, LearnsARareCategoryFromItsFirstRecords) {
+  for (const double off : {0.0, 1.0}) {
+    Dice dice;
+    Forecaster forecaster(2);
+    for (int i = 1; i <= 3000; ++i) {
+      const bool rare = i % 300 == 0;
+      const std::vector x = {dice.normal(), rare ? 1 - off : off};
+      const double y = (rare ? 2000 : 20) + (5 * x[0]) + dice.normal();
+      forecaster.add(x, i == 600 ? 1e12 : y);
+    }
+    EXPECT_NEAR(forecaster.forecast(std::vector{1.0, 1 - off})[1], 2005, 2);
+    EXPECT_NEAR(forecaster.forecast(std::vector{1.0, off})[1], 25, 1);
+  }
+}
+
 TEST(Forecaster, HasNoForecastBeforeTheFirstRecord) {
   Forecaster forecaster(0, {0.5});
   EXPECT_TRUE(forecaster.forecast({}).empty());

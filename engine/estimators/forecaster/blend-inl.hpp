@@ -1,6 +1,7 @@
 // The blend of an ensemble's learners, by exponential weights on their recent losses.
 // kernel.cpp includes this once for each instruction set, so it has no include guard.
 
+#include <algorithm>
 #include <array>
 
 #include "estimators/forecaster/hyperparameters.hpp"
@@ -23,9 +24,10 @@ HWY_INLINE void score_learners(Ensemble& ensemble, const EnsembleWorkspace& work
   const double tau = ensemble.tau;
   // A residual is clipped at scale / (1 - tau) above and scale / tau below, times a constant, as
   // the level withstands a share 1 - tau of outliers above and tau below.
-  const LearnerLanes limit =
-      LearnerLanes(ensemble.scales) * (hyperparameters::kScaleClip * tile.clip_factor * 4 *
-                                       ensemble.tail_factor * ensemble.tail_factor);
+  const double clip_in_scales =
+      std::min(hyperparameters::kScaleClip * 4 * ensemble.tail_factor * ensemble.tail_factor,
+               tile.max_scale_clip);
+  const LearnerLanes limit = LearnerLanes(ensemble.scales) * (clip_in_scales * tile.clip_factor);
   const LearnerLanes below = limit * (tau - 1);
   const LearnerLanes above = limit * tau;
   const double loss_limit = hyperparameters::kLossClip * ensemble.scale;

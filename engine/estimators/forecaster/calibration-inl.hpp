@@ -36,12 +36,18 @@ HWY_INLINE void calibrate(const ForecasterState& state, Tile& tile) {
   }
 }
 
-/// A y that equals its forecast adds no error.
+/// A y that equals its forecast may count on either side, so it takes the side that lessens the
+/// error.
 HWY_INLINE void update_coverage_error(Ensemble& ensemble, const RecordLanes& forecasts,
                                       const Tile& tile) {
   const RecordLanes errors = if_less(forecasts, tile.raw_y, ensemble.tau,
                                      if_less(tile.raw_y, forecasts, ensemble.tau - 1, 0.0));
   ensemble.coverage_error += (errors * tile.weights).sum();
+  const RecordLanes ties = if_less(0.0, abs(errors), 0.0, tile.weights);
+  if (ties.first_above(0) == kTile) return;
+  const double tied = ties.sum();
+  ensemble.coverage_error +=
+      std::clamp(-ensemble.coverage_error, tied * (ensemble.tau - 1), tied * ensemble.tau);
 }
 
 /// Notes where y repeats exactly, and counts the changes that are negligible beside the scale.
@@ -52,7 +58,7 @@ HWY_INLINE void track_ties(ForecasterState& state, const Tile& tile) {
   const double negligible = hyperparameters::kNegligibleChange * tile.scale * state.unit;
   history.raw_y = tile.raw_y[tile.count - 1];
   if (if_less(negligible, changes, 0.0, 1.0).first_above(0) >= tile.count) {
-    history.negligible_changes = 0;
+    history.negligible_changes = history.repeats = 0;
     return;
   }
   PerRecord change;
@@ -63,6 +69,7 @@ HWY_INLINE void track_ties(ForecasterState& state, const Tile& tile) {
     else if (change[i] > 0)
       history.negligible_changes += 1;
     if (change[i] == 0) history.tied_y = tile.raw_y[i];
+    history.repeats = change[i] == 0 ? history.repeats + 1 : 0;
   }
 }
 

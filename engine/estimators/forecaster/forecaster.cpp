@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "estimators/forecaster/indicators.hpp"
 #include "estimators/forecaster/kernel.hpp"
 #include "estimators/forecaster/state.hpp"
 #include "estimators/forecaster/tile.hpp"
@@ -63,6 +64,7 @@ std::vector<double> Forecaster::forecast(std::span<const double> x) const {
 void Forecaster::add_to_warm_up(const Rows& record) {
   if (record.weight(0) == 0) return;
   waiting_.append(record);
+  state_.bounds.add(record.y()[0]);
   if (waiting_.size() < kWarmUp) return;
   start();
   detail::WaitingRows rest;
@@ -77,12 +79,15 @@ void Forecaster::start() {
   state_.unit = detail::clamp(y.spread, 1e-300, 1e300);
   state_.preconditioner.start(waiting_.x, kWarmUp);
   detail::initialise(state_, taus_);
+  const detail::Bounds bounds = state_.bounds;  // They have had these records.
   std::vector<double> forecasts(kWarmUp * taus_.size());
   std::array<double, kWarmUp> importances{};
   detail::learn(state_, waiting_.rows(predictors_).with_weights({}), Remainder::kLearn,
                 forecasts.data(), importances.data());
+  state_.bounds = bounds;
+  state_.before_burst = std::vector<detail::ForecasterState>();
   state_.mean_weight = 0;  // These records were learned without their weights.
-  if (detail::needs_restart(state_)) state_ = {};
+  if (detail::needs_restart(state_)) detail::restart(state_);
 }
 
 void Forecaster::learn_waiting() {
@@ -130,7 +135,9 @@ std::size_t Forecaster::add_warm(const Rows& rows, double* forecasts, double* im
   // All records of a tile share their units, so the tile ends before they change.
   learn_waiting();
   if (detail::needs_restart(state_)) return 1;
+  detail::find_indicators(state_, record);
   detail::update_units(state_, record, 0);
+  detail::fit_indicators(state_, record);
   std::vector<double> in_new_units(taus_.size());
   return add_in_tiles(record, in_new_units.data(), importances);
 }
@@ -152,7 +159,7 @@ void Forecaster::add(const Rows& rows, std::span<double> forecasts, std::span<do
       const std::size_t count = std::min(rows.size() - i, kLookAhead);
       i += add_warm(rows.slice(i, count), &forecasts[i * levels], &importances[i]);
       if (!detail::needs_restart(state_)) continue;
-      state_ = {};
+      detail::restart(state_);
     } else {
       forecast_next(rows.slice(i, 1), forecasts.subspan(i * levels, levels));
       importances[i++] = 1;
@@ -161,11 +168,31 @@ void Forecaster::add(const Rows& rows, std::span<double> forecasts, std::span<do
   }
 }
 
+bool Forecaster::outliers_cluster() const {
+  return state_.clustering >= detail::hyperparameters::kClustered;
+}
+
+bool Forecaster::residuals_are_correlated() const {
+  // The mean squares of two of the centre's features, whose ratio is known for white noise.
+  const double of_change = state_.feature_squares[1];
+  const double of_mean = state_.feature_squares[2];
+  constexpr double kRate = detail::hyperparameters::kMeanResidualRate;
+  const double expected = of_change / 2 * kRate / (2 - kRate);
+  return of_mean > 2 * expected || 2 * of_mean < expected;
+}
+
+detail::Bounds Forecaster::bounds() const {
+  detail::Bounds bounds = state_.bounds;
+  if (!warm()) return bounds;
+  for (const double y : waiting_.y) bounds.add(y);
+  return bounds;
+}
+
 void Forecaster::widen() {
   if (warm()) {
     learn_waiting();
     detail::widen(state_);
-    if (detail::needs_restart(state_)) state_ = {};
+    if (detail::needs_restart(state_)) detail::restart(state_);
   }
   for (std::size_t i = waiting_.size(); i > 0; --i) {
     waiting_.x.insert(waiting_.x.begin() + static_cast<std::ptrdiff_t>(i * predictors_), 0);

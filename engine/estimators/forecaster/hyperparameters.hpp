@@ -80,6 +80,8 @@ inline constexpr double kMaxExcessLoss = 60;
 inline constexpr double kLossClip = 8;  // In scales.
 /// Scales withstand outliers in as large a share of the records as the level does, divided by this.
 inline constexpr double kScaleClip = 1.3;
+/// In scales, however far out the level is. It holds for an outlier long after the last.
+inline constexpr double kIsolatedScaleClip = 16;
 inline constexpr double kMinScale = 1e-12;
 
 // Calibration.
@@ -87,6 +89,20 @@ inline constexpr double kMinScale = 1e-12;
 /// A forecast within this many units of a tied y becomes that y. Otherwise round-off would decide
 /// on which side every tie falls.
 inline constexpr double kTieTolerance = 1e-9;
+
+// Bounds.
+
+/// Without predictors, an extreme is a bound once this many records should have passed the
+/// outermost level since.
+inline constexpr double kBoundPatience = 3;
+inline constexpr double kFarFromCentre = 4;  // In scales.
+/// A y has settled once it has repeated so many times.
+inline constexpr double kSettledRun = 16;
+
+// Rare categories.
+
+inline constexpr std::size_t kRecordsOfIndicator = 32;
+inline constexpr std::size_t kRecordsOfSmallEffect = 4;
 
 // Outliers in y.
 
@@ -96,6 +112,13 @@ inline constexpr double kInnovationClip = 8;
 inline constexpr double kNegligibleChange = 1e-6;
 /// The forecaster restarts after this many consecutive outliers or negligible changes.
 inline constexpr double kRestartRun = 14;
+/// A burst of outliers is unlearned if y returns within this many records...
+inline constexpr std::uint64_t kLongestBurst = 256;
+/// ...unless it began within this many of the one before.
+inline constexpr std::uint64_t kRecordsBetweenBursts = 512;
+/// Outliers cluster once about kClustered have come within kClusterGap records of the one before.
+inline constexpr std::uint64_t kClusterGap = 4;
+inline constexpr double kClustered = 2;
 
 // Outliers in x. Leverages are divided by the number of columns, so they average about 1.
 

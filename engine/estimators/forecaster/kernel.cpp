@@ -1,5 +1,5 @@
-// The forecaster's algorithm, in forecast_tile() and learn_tile(). docs/methods.md explains it, and
-// says how to add a learner or a feature.
+// The forecaster's algorithm, in forecast_tile() and learn_tile(). docs/forecasts.md explains it,
+// and says how to add a learner or a feature.
 #include "estimators/forecaster/kernel.hpp"
 
 #include "estimators/forecaster/state.hpp"
@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "estimators/forecaster/blend-inl.hpp"
+#include "estimators/forecaster/bounds-inl.hpp"
 #include "estimators/forecaster/calibration-inl.hpp"
 #include "estimators/forecaster/directions-inl.hpp"
 #include "estimators/forecaster/importance-inl.hpp"
@@ -56,6 +57,7 @@ HWY_NOINLINE void forecast_tile(const ForecasterState& state, const Rows& rows, 
   set_level_features(state.history, tile);
   run_group(state, 1, state.ensembles.size(), tile);
   calibrate(state, tile);
+  bound_forecasts(state, tile);
 }
 
 /// Updates the state with the records that forecast_tile() took.
@@ -63,6 +65,8 @@ HWY_INLINE void learn_tile(ForecasterState& state, Tile& tile) {
   RecordLanes(tile.weights).first(tile.count).store(tile.weights);
   RecordLanes(1.0).first(tile.count).store(tile.present);
   update_extrapolation_limit(state, tile);
+  update_bounds(state, tile);
+  if (tile.ends_in_outlier) note_outlier(state, state.age + tile.count);
 
   // Separate loops let the processor overlap the work of consecutive ensembles.
   const std::span<Ensemble> ensembles = state.ensembles;
@@ -98,11 +102,25 @@ HWY_INLINE void write_results(const Tile& tile, const PerRecord& importance, std
   }
 }
 
+/// Whether the record's y is where this state expects it. Overwrites `tile`.
+bool is_expected(const ForecasterState& state, const Rows& record, Tile& tile) {
+  forecast_tile(state, record, 0, tile);
+  return std::abs(tile.innovations[0]) < hyperparameters::kFarFromCentre * tile.scale;
+}
+
+/// Returns to the state before a burst of outliers, if `record` shows that the burst is over.
+HWY_NOINLINE void follow_burst(ForecasterState& state, const Rows& record, Tile& tile) {
+  const ForecasterState& before = state.before_burst.front();
+  if (is_expected(before, record, tile)) return undo_burst(state);
+  if (state.age > before.age + hyperparameters::kLongestBurst)
+    state.before_burst = std::vector<ForecasterState>();
+}
+
 std::size_t learn_kernel(ForecasterState& state, const Rows& rows, Remainder remainder, Tile& tile,
                          double* forecasts, double* importances) {
   const std::size_t levels = state.ensembles.size() - 1;
   std::size_t done = 0;
-  for (; done < rows.size() && !needs_restart(state); done += tile.count) {
+  while (done < rows.size() && !needs_restart(state)) {
     forecast_tile(state, rows, done, tile);
     PerRecord importance;
     importances_of(state, tile).store(importance);
@@ -112,7 +130,10 @@ std::size_t learn_kernel(ForecasterState& state, const Rows& rows, Remainder rem
       write_results(tile, importance, tile.count, forecasts + (done * levels), importances + done);
     }
     if (!tile.complete && remainder == Remainder::kLeave) break;
+    if (continues_outlier_run(state.history, tile)) note_burst(state);
     learn_tile(state, tile);
+    done += tile.count;
+    if (!state.before_burst.empty()) follow_burst(state, rows.slice(done - 1, 1), tile);
   }
   return done;
 }
@@ -149,6 +170,14 @@ void forecast(const ForecasterState& state, const Rows& rows, double* forecasts)
   for (const EnsembleWorkspace& level : std::span(tile.ensembles).subspan(1)) {
     *forecasts++ = level.forecasts[rows.size() - 1];
   }
+}
+
+std::vector<double> blends_of(const ForecasterState& state, const Rows& record) {
+  Tile& tile = tile_for(state);
+  HWY_DYNAMIC_DISPATCH(forecast_tile)(state, record, 0, tile);
+  std::vector<double> blends(tile.ensembles.size());
+  for (std::size_t e = 0; e < blends.size(); ++e) blends[e] = tile.ensembles[e].blend[0];
+  return blends;
 }
 
 }  // namespace tauline::detail

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "tauline/detail/forecaster_state.hpp"
 #include "tauline/rows.hpp"
@@ -19,5 +20,8 @@ std::size_t learn(ForecasterState& state, const Rows& rows, Remainder remainder,
 
 /// Forecasts the last record without learning it. The others must be those that learn() left.
 void forecast(const ForecasterState& state, const Rows& rows, double* forecasts);
+
+/// Each ensemble's blend for one record, in the forecaster's units.
+[[nodiscard]] std::vector<double> blends_of(const ForecasterState& state, const Rows& record);
 
 }  // namespace tauline::detail

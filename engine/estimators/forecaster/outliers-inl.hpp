@@ -19,6 +19,8 @@ HWY_INLINE void start_tile(const ForecasterState& state, std::size_t available, 
   tile.count = std::min(capacity, available);
   tile.complete = tile.count == capacity;
   tile.clip_factor = run > 1 ? std::exp2(run - 1) : 1;
+  const bool isolated = state.age > state.last_outlier + hyperparameters::kRecordsBetweenBursts;
+  tile.max_scale_clip = isolated ? hyperparameters::kIsolatedScaleClip : HUGE_VAL;
   tile.scale = state.ensembles[0].scale;
 }
 
@@ -36,10 +38,14 @@ HWY_INLINE void clip_innovations(Tile& tile) {
   clip(innovations, limit).store(tile.innovations);
 }
 
+/// Whether the tile is one more outlier on the side of the record before it.
+HWY_INLINE bool continues_outlier_run(const History& history, const Tile& tile) {
+  return tile.ends_in_outlier && tile.count == 1 && history.outlier_run * tile.innovations[0] > 0;
+}
+
 HWY_INLINE void update_outlier_run(History& history, const Tile& tile) {
   const double innovation = tile.innovations[tile.count - 1];
-  const bool continues = tile.count == 1 && history.outlier_run * innovation > 0;
-  const double before = continues ? history.outlier_run : 0;
+  const double before = continues_outlier_run(history, tile) ? history.outlier_run : 0;
   history.outlier_run = tile.ends_in_outlier ? before + std::copysign(1.0, innovation) : 0;
 }
 

@@ -34,6 +34,10 @@ void initialise(ForecasterState& state, std::span<const double> taus) {
   const auto middle =
       std::ranges::min_element(taus, {}, [](double tau) { return std::abs(tau - 0.5); });
   state.middle_level = static_cast<std::uint64_t>(middle - taus.begin());
+  if (state.preconditioner.size() == 0) {
+    state.bounds.patience =
+        hyperparameters::kBoundPatience / std::min(taus.front(), 1 - taus.back());
+  }
   state.history.tied_y = state.origin;
   state.extrapolation_limit = hyperparameters::kExtrapolationLimit;
   state.feature_squares.lanes.fill(1);
@@ -55,13 +59,47 @@ void refresh(ForecasterState& state) {
   set_rates(state);
 }
 
+void note_outlier(ForecasterState& state, std::uint64_t age) {
+  // Until the slopes are learned, outliers say nothing about y.
+  if (age < 32 * (state.preconditioner.size() + 1)) return;
+  const double evidence = age <= state.last_outlier + hyperparameters::kClusterGap ? 1 : -0.25;
+  state.clustering = clamp(state.clustering + evidence, 0, 4 * hyperparameters::kClustered);
+  state.last_outlier = age;
+}
+
+void note_burst(ForecasterState& state) {
+  if (state.before_burst.empty() && state.age >= state.next_burst) {
+    ForecasterState copy = state;
+    copy.history.outlier_run = 0;
+    state.before_burst.push_back(std::move(copy));
+  }
+  state.next_burst = state.age + hyperparameters::kRecordsBetweenBursts;
+}
+
+void undo_burst(ForecasterState& state) {
+  ForecasterState before = std::move(state.before_burst.front());
+  before.bounds = state.bounds;
+  before.clustering = state.clustering;
+  before.next_burst = before.age + hyperparameters::kRecordsBetweenBursts;
+  // The caller has split its records by these, so they must not gain a predictor.
+  before.preconditioner.near_constant = std::move(state.preconditioner.near_constant);
+  before.indicators = std::move(state.indicators);
+  state = std::move(before);
+}
+
+void restart(ForecasterState& state) {
+  state = {.clustering = state.clustering, .bounds = state.bounds};
+}
+
 std::size_t first_variation(const ForecasterState& state, const Rows& rows) {
   std::size_t first = rows.size();
-  for (const auto& [column, usual, variations] : state.preconditioner.near_constant) {
+  const auto scan = [&](std::size_t column, double usual) {
     std::size_t row = 0;
     while (row < first && rows.x(row, column) == usual) ++row;
     first = row;
-  }
+  };
+  for (const auto& each : state.preconditioner.near_constant) scan(each.column, each.usual);
+  for (const Indicator& each : state.indicators) scan(each.column, each.off);
   return first;
 }
 
@@ -77,7 +115,9 @@ void update_units(ForecasterState& state, const Rows& rows, std::size_t row) {
     }
     changed = true;
   }
-  if (changed) refresh(state);
+  if (!changed) return;
+  state.before_burst = std::vector<ForecasterState>();
+  refresh(state);
 }
 
 void widen(ForecasterState& state) {
@@ -86,6 +126,8 @@ void widen(ForecasterState& state) {
     state.slopes.emplace(state.slopes.begin() + static_cast<std::ptrdiff_t>(e * before));
   }
   state.preconditioner.widen();
+  state.bounds.patience = Bounds().patience;
+  state.before_burst = std::vector<ForecasterState>();
   refresh(state);
 }
 

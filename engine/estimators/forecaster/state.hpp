@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 #include "estimators/forecaster/hyperparameters.hpp"
@@ -19,7 +20,17 @@ void refresh(ForecasterState& state);
 /// Appends a predictor that has been zero so far.
 void widen(ForecasterState& state);
 
-/// The first row in which a near-constant predictor varies, or the number of rows.
+/// Call for each outlier, with the age that it brings.
+void note_outlier(ForecasterState& state, std::uint64_t age);
+/// Call before learning an outlier that follows another. Keeps a copy of the state if they begin an
+/// isolated burst. Bursts that recur are part of the distribution, and are learned for good.
+void note_burst(ForecasterState& state);
+/// Returns to that copy.
+void undo_burst(ForecasterState& state);
+/// Forgets all but the bounds of y and the clustering of outliers.
+void restart(ForecasterState& state);
+
+/// The first row in which a near-constant predictor or an indicator varies, or the number of rows.
 [[nodiscard]] std::size_t first_variation(const ForecasterState& state, const Rows& rows);
 /// Takes units for near-constant predictors from such a row, and zeroes the slopes of those whose
 /// unit changes.

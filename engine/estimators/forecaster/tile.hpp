@@ -76,8 +76,9 @@ struct Tile {
 
   std::size_t predictors = 0;
   std::size_t count = 0;
-  double scale = 1;        // The centre's, before it learns from this tile.
-  double clip_factor = 1;  // Widens the clips during a run of outliers.
+  double scale = 1;           // The centre's, before it learns from this tile.
+  double clip_factor = 1;     // Widens the clips during a run of outliers.
+  double max_scale_clip = 0;  // Limits what a residual does to a scale.
   bool ends_in_outlier = false;
   bool complete = false;  // No later record can join the tile.
 };

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "tauline/detail/bounds.hpp"
 #include "tauline/detail/preconditioner.hpp"
 
 namespace tauline::detail {
@@ -65,11 +66,12 @@ struct History {
   double raw_y = 0;               // In the user's units.
   double tied_y = 0;              // The last raw y that came twice in a row.
   double negligible_changes = 0;  // Consecutive changes of y that were tiny beside the scale.
+  double repeats = 0;             // Consecutive records whose y equals the one before.
 
   bool operator==(const History&) const = default;
   void serialize(auto& archive) {
     archive(y, residual, previous_residual, mean_residual, innovation, volatility, slow_volatility,
-            outlier_run, raw_y, tied_y, negligible_changes);
+            outlier_run, raw_y, tied_y, negligible_changes, repeats);
   }
 };
 
@@ -87,6 +89,17 @@ struct DecayingRates {
   }
 };
 
+/// A predictor that is nearly always `off`, and has had one other value.
+struct Indicator {
+  std::uint64_t column = 0;
+  double off = 0;
+  double on = 0;
+  std::vector<double> effects;  // Sorted: y less the centre's blend with the indicator off.
+
+  bool operator==(const Indicator&) const = default;
+  void serialize(auto& archive) { archive(column, off, on, effects); }
+};
+
 /// The forecaster's state after its warm-up. It models (y - origin) / unit.
 struct ForecasterState {
   PerFeature feature_squares;  // Running means.
@@ -96,19 +109,25 @@ struct ForecasterState {
   std::uint64_t next_refresh = 0;  // The age at which rates and preconditioner are next updated.
   std::uint64_t averaged_at = 0;   // The age at which the averaged learners were last updated.
   std::uint64_t middle_level = 0;  // The index of the level nearest the median.
+  std::uint64_t last_outlier = 0;  // The age at the last clipped innovation.
+  std::uint64_t next_burst = 0;    // The age from which a burst of outliers counts as isolated.
+  double clustering = 0;           // A cumulative sum of the evidence that outliers come together.
   double mean_weight = 0;
   double extrapolation_limit = 0;  // The leverage beyond which predictors are shrunk.
   DecayingRates rates;
   History history;
+  Bounds bounds;
   Preconditioner preconditioner;
   std::vector<Ensemble> ensembles;  // The centre, then each level.
   std::vector<PerLearner> slopes;   // One for each predictor, ensemble after ensemble.
+  std::vector<Indicator> indicators;
+  std::vector<ForecasterState> before_burst;  // One state while a burst may yet be undone.
 
   bool operator==(const ForecasterState&) const = default;
   void serialize(auto& archive) {
     archive(origin, unit, age, next_refresh, averaged_at, middle_level, mean_weight,
-            extrapolation_limit, rates, history, feature_squares, preconditioner, ensembles,
-            slopes);
+            extrapolation_limit, rates, history, feature_squares, preconditioner, ensembles, slopes,
+            last_outlier, clustering, next_burst, bounds, indicators, before_burst);
   }
 };
 

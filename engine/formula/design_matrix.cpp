@@ -28,6 +28,8 @@ Rows DesignMatrix::build(const Inputs& inputs, const Records& records, std::span
     gather(parts[std::min(part, parts.size() - 1)], rows, out);
     const std::size_t lag = inputs.plan->factors[factor].lag;
     if (lag > 0) inputs.lags->delay(factor, lag, inputs.count, {out, size});
+    const Duration time_lag = inputs.plan->factors[factor].time_lag;
+    if (time_lag.count() > 0) inputs.lags->delay(factor, time_lag, records, rows, {out, size});
   };
   for (std::size_t t = 0; t < layout.terms.size(); ++t) {
     const Layout::Term& term = layout.terms[t];

@@ -133,6 +133,10 @@ void Plan::add_term(const std::string& text) {
     if (term.back() < factors.size()) continue;
     factors.push_back(factor);
     longest_lag = std::max(longest_lag, factor.lag);
+    longest_time_lag = std::max(longest_time_lag, factor.time_lag);
+    require(factor.column != model.y || !factor.lagged() || factor.time_lag >= model.horizon,
+            fmt::format("--x: {} is not known a --horizon ahead; lag it by at least {}",
+                        in_quotes(factor.name), format_duration(model.horizon)));
     if (factor.period.count() > 0) {
       // "time" stands for the --time column, whatever that is called.
       const bool alias = factor.column == "time" && time;

@@ -24,7 +24,11 @@ struct Plan {
     return model.half_life.count() > 0 || model.half_life_records > 0;
   }
   [[nodiscard]] bool ages_by_time() const { return windowed() || model.half_life.count() > 0; }
-  [[nodiscard]] bool needs_time() const { return ages_by_time() || model.expire.count() > 0; }
+  [[nodiscard]] bool needs_time() const {
+    return ages_by_time() || model.expire.count() > 0 || model.horizon.count() > 0 ||
+           longest_time_lag.count() > 0;
+  }
+  [[nodiscard]] bool has_lags() const { return longest_lag > 0 || longest_time_lag.count() > 0; }
   /// A window is this many steps of `every`.
   [[nodiscard]] std::int64_t steps() const { return windowed() ? model.window / model.every : 1; }
   [[nodiscard]] bool has_predictors() const { return !terms.empty(); }
@@ -51,6 +55,7 @@ struct Plan {
   std::vector<std::size_t> factor_inputs;
   std::vector<std::vector<std::size_t>> terms;  ///< Places in `factors`.
   std::size_t longest_lag = 0;
+  Duration longest_time_lag{};
 
  private:
   std::size_t input_for(const std::string& name, Input::Kind kind);

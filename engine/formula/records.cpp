@@ -38,8 +38,8 @@ void Records::check_shape(const Plan& plan, const Batch& batch) {
   if (plan.needs_time() && !plan.time && batch.size() > 0 &&
       !(batch.arrival && *batch.arrival >= 0 && *batch.arrival <= kFarthestTime)) {
     throw InputError(
-        "--window, --expire and a --half-life in time need --time, except on a live server or its "
-        "log");
+        "--window, --expire, --horizon, a lag by time and a --half-life in time need --time, "
+        "except on a live server or its log");
   }
 }
 
@@ -70,7 +70,7 @@ Records::Records(const Plan& plan, const std::vector<bool>& categories, const Ba
     const Input& input = plan.inputs[plan.factor_inputs[f]];
     const Batch::Column& column = batch.columns[plan.factor_inputs[f]];
     if (factor.kind == Factor::Kind::kCycle) {
-      factors.push_back(cycle(factor, input, column));
+      factors.push_back(cycle(plan, factor, input, column));
     } else if (factor.kind == Factor::Kind::kCategory) {
       factors.push_back({{}, texts(input, column.texts)});
     } else if (categories[f]) {
@@ -213,7 +213,7 @@ std::span<const double> Records::transformed(const Factor& factor, std::span<con
   return result;
 }
 
-Records::FactorValues Records::cycle(const Factor& factor, const Input& input,
+Records::FactorValues Records::cycle(const Plan& plan, const Factor& factor, const Input& input,
                                      const Batch::Column& column) {
   const std::int64_t period = factor.period.count();
   period > 0 ? void(checked_times(input, column)) : void(numbers(input, column));
@@ -222,8 +222,11 @@ Records::FactorValues Records::cycle(const Factor& factor, const Input& input,
   // What should be zero must be, or round-off would pass for a predictor.
   const auto snapped = [](double value) { return std::abs(value) < 1e-13 ? 0 : value; };
   for (std::size_t i = 0; i < size; ++i) {
+    const auto local = [&] {
+      return plan.local_time(std::clamp(column.times[i], -kFarthestTime, kFarthestTime));
+    };
     const double turn =
-        period > 0 ? static_cast<double>(column.times[i] % period) / static_cast<double>(period)
+        period > 0 ? static_cast<double>(local() % period) / static_cast<double>(period)
                    : std::fmod(column.numbers[i], factor.numeric_period) / factor.numeric_period;
     const double first_sine = std::sin(2 * std::numbers::pi * turn);
     const double first_cosine = std::cos(2 * std::numbers::pi * turn);

@@ -82,7 +82,8 @@ class Records {
   std::span<const std::string_view> inferred_labels(const Input& input,
                                                     const Batch::Column& column);
   std::span<const double> transformed(const Factor& factor, std::span<const double> values);
-  FactorValues cycle(const Factor& factor, const Input& input, const Batch::Column& column);
+  FactorValues cycle(const Plan& plan, const Factor& factor, const Input& input,
+                     const Batch::Column& column);
 
   std::vector<bool> bad_;
   std::deque<detail::AlignedVector> computed_;

@@ -74,18 +74,29 @@ Factor parse_cycle(std::string_view text, const std::vector<std::string>& argume
   return factor;
 }
 
+Factor parse_lag(std::string_view text, const std::vector<std::string>& arguments) {
+  if (arguments.size() != 2)
+    refuse(text, "lag takes a column and a count or a duration: lag(a,1) or lag(a,1d)");
+  Factor factor = parse_number(text, arguments[0]);
+  const Duration duration = parse_duration(arguments[1]).value_or(Duration());
+  if (duration.count() > 0) {
+    factor.time_lag += duration;
+  } else {
+    factor.lag += count_in(text, arguments[1], kMaxLag - factor.lag);
+  }
+  if (factor.lag > 0 && factor.time_lag.count() > 0)
+    refuse(text, "a lag is by records or by time, not both");
+  if (factor.time_lag > kLongestDuration) refuse(text, "the lag is over ten years");
+  return factor;
+}
+
 std::optional<Factor> parse_call(std::string_view text) {
   const std::size_t open = text.find('(');
   if (open == std::string_view::npos || !text.ends_with(')')) return std::nullopt;
   const std::string_view function = text.substr(0, open);
   const auto arguments = split_outside_brackets(text.substr(open + 1, text.size() - open - 2), ',');
   if (function == "cycle") return parse_cycle(text, arguments);
-  if (function == "lag") {
-    if (arguments.size() != 2) refuse(text, "lag takes a column and a count: lag(a,1)");
-    Factor factor = parse_number(text, arguments[0]);
-    factor.lag += count_in(text, arguments[1], kMaxLag - factor.lag);
-    return factor;
-  }
+  if (function == "lag") return parse_lag(text, arguments);
   // Anything else is a column's own name, such as "size(kB)".
   if (function != "log" && function != "cat") return std::nullopt;
   if (arguments.size() != 1) refuse(text, fmt::format("{} takes one argument", function));
@@ -93,7 +104,7 @@ std::optional<Factor> parse_call(std::string_view text) {
   if (function == "log") {
     factor.transforms.push_back({.log = true});
   } else {
-    if (factor.lag > 0 || !factor.transforms.empty()) refuse(text, "cat takes a column's name");
+    if (factor.lagged() || !factor.transforms.empty()) refuse(text, "cat takes a column's name");
     factor.kind = Factor::Kind::kCategory;
     factor.name = factor.column;
   }

@@ -28,12 +28,15 @@ struct Factor {
   std::string name;  ///< As reported.
   std::string column;
   std::vector<Transform> transforms;  ///< Innermost first.
+  // At most one of the two lags is set.
   std::size_t lag = 0;
+  Duration time_lag{};
   // A cycle has one of the two periods.
   Duration period{};
   double numeric_period = 0;
   std::size_t harmonics = 0;
 
+  [[nodiscard]] bool lagged() const { return lag > 0 || time_lag.count() > 0; }
   bool operator==(const Factor&) const = default;
 };
 

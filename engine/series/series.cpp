@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "series/warm_start.hpp"
 
@@ -36,11 +37,13 @@ void mark_sides(const Plan& plan, const Rows& rows, std::span<const double> fore
   }
 }
 
-void scatter(const Run& run, std::span<const Row> rows, Forecasts& out) {
+void scatter(const Plan& plan, const Run& run, std::span<const Row> rows, Forecasts& out) {
   const std::size_t levels = run.forecasts.size() / rows.size();
+  // Least squares has seen the records within the horizon, so its forecast is left out.
+  const bool ahead = plan.model.horizon.count() > 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     std::copy_n(&run.forecasts[i * levels], levels, &out.quantiles[rows[i] * levels]);
-    out.means[rows[i]] = run.means[i];
+    out.means[rows[i]] = ahead ? std::numeric_limits<double>::quiet_NaN() : run.means[i];
     out.sides[rows[i]] = run.sides[i];
   }
 }
@@ -55,7 +58,7 @@ std::uint64_t Series::next_serial() {
 Series::Series(const Plan& plan, const Layout& layout, std::string key)
     : identity_(Identity{std::move(key), {}}),
       lags_(plan),
-      forecaster_(layout.fixed_columns, plan.model.taus) {
+      forecaster_(Forecaster(layout.fixed_columns, plan.model.taus)) {
   if (plan.windowed())
     running_mean_.emplace(LeastSquares(layout.fixed_columns, plan.model.regression));
 }
@@ -93,9 +96,10 @@ std::size_t Series::extend_run(const BatchContext& context, std::span<const Row>
           ? kLongestRun
           : std::max(kLongestRun,
                      std::bit_ceil(kValuesInQueuedRun / (forecaster_.predictors() + 8)));
-  const std::size_t room = count_ < plan.longest_lag
-                               ? std::min(longest, plan.longest_lag - count_)
-                               : longest - ((count_ - plan.longest_lag) % longest);
+  const std::size_t unlagged =
+      lags_.rows_without_value(plan, records, rows.first(std::min(longest, rows.size())), count_);
+  const std::size_t room =
+      unlagged > 0 ? unlagged : longest - ((count_ - plan.longest_lag) % longest);
   const std::size_t most = std::min(room, rows.size());
   const bool timed = plan.ages_by_time();
   if (!timed && !layout.has_categories) return most;
@@ -111,7 +115,8 @@ std::size_t Series::extend_run(const BatchContext& context, std::span<const Row>
 
 void Series::add_run(const BatchContext& context, std::span<const Row> rows) {
   const Plan& plan = *context.plan;
-  Run run{design_matrix(context, rows), count_ >= plan.longest_lag, count_ + 1,
+  const bool lagged = lags_.rows_without_value(plan, *context.records, rows.first(1), count_) == 0;
+  Run run{design_matrix(context, rows), lagged, count_ + 1,
           gathered(context.records->times, rows, context.buffers->times)};
   if (may_defer(context, rows.size())) {
     (backlog_ ? *backlog_ : backlog_.emplace()).edit().add(run.rows, run.times);
@@ -121,7 +126,7 @@ void Series::add_run(const BatchContext& context, std::span<const Row> rows) {
   }
   if (context.options->history)
     (history_ ? *history_ : history_.emplace()).edit().add(run, context.arrival);
-  if (!run.means.empty()) scatter(run, rows, *context.forecasts);
+  if (!run.means.empty()) scatter(plan, run, rows, *context.forecasts);
   lags_.add(plan, *context.records, rows, count_);
   count_ += rows.size();
 }
@@ -174,7 +179,7 @@ Rows Series::design_matrix(const BatchContext& context, std::span<const Row> row
 bool Series::may_defer(const BatchContext& context, std::size_t records) const {
   const EngineOptions& options = *context.options;
   return timeline_.panes().empty() && count_ + records <= Backlog::kMostRecords &&
-         !context.layout->has_categories && context.plan->longest_lag == 0 && !options.exact &&
+         !context.layout->has_categories && !context.plan->has_lags() && !options.exact &&
          !options.forecasts && !options.history;
 }
 
@@ -204,7 +209,7 @@ void Series::learn(const BatchContext& context, Run& run) {
     buffers.importances.resize(size);
     buffers.sides.resize(size);
     buffers.means.resize(options.forecasts ? size : 0);
-    forecaster_.add(run.rows, buffers.forecasts, buffers.importances);
+    forecaster_.add(plan, run.rows, run.times, buffers.forecasts, buffers.importances);
     mark_sides(plan, run.rows, buffers.forecasts, buffers.sides);
     run.forecasts = buffers.forecasts;
     run.importances = buffers.importances;
@@ -231,7 +236,7 @@ void Series::learn(const BatchContext& context, Run& run) {
 
 std::optional<std::vector<double>> Series::next_predictors(const BatchContext& context,
                                                            Row row) const {
-  if (count_ < context.plan->longest_lag ||
+  if (lags_.rows_without_value(*context.plan, *context.records, {&row, 1}, count_) > 0 ||
       !context.buffers->matrix.find_cells(*context.layout, identity_->design, *context.records, row,
                                           0)) {
     return std::nullopt;
@@ -262,8 +267,9 @@ void Series::merge(const Plan& plan, const Layout& layout, Series other) {
 }
 
 void Series::retrain_forecaster(const Plan& plan, const Layout& layout) {
-  forecaster_ = Forecaster(identity_->design.columns(layout), plan.model.taus);
-  for (const Pane& pane : timeline_.panes()) warm_start(plan, *pane.summary, forecaster_);
+  Forecaster linear(identity_->design.columns(layout), plan.model.taus);
+  for (const Pane& pane : timeline_.panes()) warm_start(plan, *pane.summary, linear);
+  forecaster_ = SeriesForecaster(std::move(linear));
 }
 
 }  // namespace tauline

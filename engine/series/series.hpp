@@ -12,9 +12,9 @@
 #include "formula/lags.hpp"
 #include "series/backlog.hpp"
 #include "series/history.hpp"
+#include "series/series_forecaster.hpp"
 #include "series/timeline.hpp"
 #include "tauline/engine_options.hpp"
-#include "tauline/forecaster.hpp"
 #include "util/serial_queue.hpp"
 
 namespace tauline {
@@ -76,7 +76,7 @@ class Series {
   /// lag has no value yet.
   [[nodiscard]] std::optional<std::vector<double>> next_predictors(const BatchContext& context,
                                                                    Row row) const;
-  [[nodiscard]] const Forecaster& forecaster() const { return forecaster_; }
+  [[nodiscard]] const SeriesForecaster& forecaster() const { return forecaster_; }
   /// What the mean forecast comes from.
   [[nodiscard]] std::optional<LeastSquaresFit> mean_fit(const Plan& plan) const;
 
@@ -90,6 +90,7 @@ class Series {
 
   void serialize(auto& archive) {
     archive(identity_, count_, backlog_, lags_, forecaster_, running_mean_, timeline_, seen_at);
+    if (archive.version() >= 2) lags_.serialize_time_lags(archive);
   }
 
   std::int64_t seen_at = 0;  ///< The stream's time at the last record.
@@ -117,7 +118,7 @@ class Series {
   std::uint64_t count_ = 0;
   std::optional<Shared<Backlog>> backlog_;
   Lags lags_;
-  Forecaster forecaster_;
+  SeriesForecaster forecaster_;
   std::optional<Shared<LeastSquares>> running_mean_;  // Carries the mean forecast across windows.
   Timeline timeline_;
   std::optional<Shared<History>> history_;

@@ -23,7 +23,7 @@ inline constexpr std::optional<SectionType> kSectionOf;
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<Pipeline>{{v1::Section::PIPELINE, 1}};
 template <>
-inline constexpr std::optional<SectionType> kSectionOf<Series>{{v1::Section::SERIES, 1}};
+inline constexpr std::optional<SectionType> kSectionOf<Series>{{v1::Section::SERIES, 2}};
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<Design>{{v1::Section::DESIGN, 2}};
 template <>
@@ -33,8 +33,8 @@ inline constexpr std::optional<SectionType> kSectionOf<Timeline>{{v1::Section::T
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<Summary>{{v1::Section::SUMMARY, 1}};
 template <>
-inline constexpr std::optional<SectionType> kSectionOf<Forecaster>{
-    {v1::Section::FORECASTER, 1, true}};
+inline constexpr std::optional<SectionType> kSectionOf<SeriesForecaster>{
+    {v1::Section::FORECASTER, 2, true}};
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<RowSample>{{v1::Section::ROW_SAMPLE, 1}};
 template <>

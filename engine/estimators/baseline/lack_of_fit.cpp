@@ -60,12 +60,12 @@ bool varies_with(const Subgradients& of_rows, std::span<const double> column,
 }  // namespace
 
 bool lacks_fit(const TrainingRows& rows, std::span<const double> line, double tau) {
-  Subgradients of_rows{values_of_line(line, rows.rows(line.size() - 1)),
-                       std::vector<double>(rows.size())};
+  const std::vector<double> on_line = values_of_line(line, rows.rows(line.size() - 1));
+  Subgradients of_rows{std::vector<double>(rows.size()), std::vector<double>(rows.size())};
   const double heaviest = std::ranges::max(rows.weights);
   double variance = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const double fitted = of_rows.values[i];
+    const double fitted = on_line[i];
     const double weight = rows.weights[i] / heaviest;
     const bool tied = std::abs(rows.y[i] - fitted) <= 1e-12 * std::abs(fitted);
     const double subgradient = tied ? 0 : weight * (tau - static_cast<double>(rows.y[i] < fitted));
@@ -74,10 +74,11 @@ bool lacks_fit(const TrainingRows& rows, std::span<const double> line, double ta
     of_rows.variances[i] = std::max(subgradient * subgradient, weight * weight * tau * (1 - tau));
     variance += of_rows.variances[i];
   }
-  const auto columns = static_cast<double>(rows.columns);
+  const auto columns = static_cast<double>(rows.columns + 1);
   std::vector<std::vector<double>> sides;
-  for (std::size_t j = 0; j < rows.columns; ++j) {
-    const std::span<const double> column = rows.column(j);
+  // The line's own values come first: they show effects that multiply, as in Ramsey's RESET.
+  for (std::size_t j = 0; j <= rows.columns; ++j) {
+    const std::span<const double> column = j == 0 ? on_line : rows.column(j - 1);
     const ColumnQuantiles quantiles(column.size(), kValuesForBins,
                                     [column](std::size_t i) { return column[i]; });
     if (varies_with(of_rows, column, quantiles, tau, columns)) return true;

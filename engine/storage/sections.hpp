@@ -42,6 +42,6 @@ inline constexpr std::optional<SectionType> kSectionOf<QuantileSketch>{
     {v1::Section::QUANTILE_SKETCH, 1}};
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<LeastSquares>{
-    {v1::Section::LEAST_SQUARES, 1}};
+    {v1::Section::LEAST_SQUARES, 2}};
 
 }  // namespace tauline::storage

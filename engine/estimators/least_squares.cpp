@@ -1,9 +1,11 @@
 #include "tauline/least_squares.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 #include "estimators/aligned.hpp"
+#include "estimators/batch_scores.hpp"
 #include "estimators/numeric.hpp"
 #include "estimators/rotations.hpp"
 #include "estimators/validation.hpp"
@@ -47,22 +49,30 @@ std::vector<long double> back_substitute(const QrFactor& factor) {
   return solution;
 }
 
-std::vector<double> standard_errors(const QrFactor& factor, long double residual_sd) {
+/// Turns the factor's inverse into a root of the coefficients' covariance, row after row.
+std::vector<double> covariance_root(const QrFactor& factor, std::vector<double> inverse) {
   const std::size_t size = factor.response();
-  std::vector<double> inverse = factor.inverse();
   // The intercept is wanted where the predictors are zero, not at their shift.
   for (std::size_t i = 1; factor.intercept && i < size; ++i) {
     for (std::size_t j = i; j < size; ++j) {
       inverse[j] -= factor.shift[i] * factor.scale[i] * inverse[(i * size) + j];
     }
   }
+  return inverse;
+}
+
+std::vector<double> standard_errors(const QrFactor& factor, long double residual_sd,
+                                    std::span<const double> widenings) {
+  const std::size_t size = factor.response();
+  const std::vector<double> root = covariance_root(factor, factor.inverse());
   std::vector<double> errors(size);
   for (std::size_t i = 0; i < size; ++i) {
     long double square = 0;
-    for (const long double value : std::span(inverse).subspan(i * size, size)) {
+    for (const long double value : std::span(root).subspan(i * size, size)) {
       square += value * value;
     }
-    errors[i] = narrow(std::sqrt(square) * residual_sd * factor.scale[i]);
+    const double widening = widenings.empty() ? 1 : widenings[i];
+    errors[i] = narrow(std::sqrt(square) * residual_sd * factor.scale[i] * widening);
   }
   return errors;
 }
@@ -78,9 +88,10 @@ double LeastSquaresFit::predict(std::span<const double> x) const {
   return narrow(sum);
 }
 
-LeastSquares::LeastSquares(std::size_t predictors, RegressionOptions options)
+LeastSquares::LeastSquares(std::size_t predictors, RegressionOptions options, Errors errors)
     : ridge_(options.ridge), factor_(predictors, options.intercept) {
   options.validate();
+  if (errors == Errors::kRobust) batches_.emplace();
 }
 
 void LeastSquares::set_shifts() {
@@ -125,8 +136,17 @@ std::size_t LeastSquares::keep_some(const Rows& rows) {
   return count;
 }
 
+void LeastSquares::note_block(std::size_t records, std::span<const double> responses,
+                              std::span<const double> weights) {
+  if (!batches_) return;
+  batches_->count(records, weights);
+  batches_->checkpoints.update(factor_, records);
+  if (predictors() == 0) batches_->responses.add(responses, weights);
+}
+
 void LeastSquares::flush() {
   fold_records(factor_, pending_, pending_weights_);
+  note_block(pending_weights_.size(), pending_, pending_weights_);
   pending_.clear();
   pending_weights_.clear();
   running_.reset();
@@ -146,6 +166,7 @@ void LeastSquares::add(const Rows& rows) {
         for (std::size_t j = 0; j < rows.predictors(); ++j) columns[j] = &rows.x(i, j);
         columns.back() = &rows.y()[i];
         factor_.add_block(columns, weights.empty() ? nullptr : weights.data());
+        note_block(kBlock, rows.y().subspan(i, kBlock), weights);
         i += kBlock;
         continue;
       }
@@ -190,19 +211,27 @@ void LeastSquares::merge(const LeastSquares& other) {
     throw std::invalid_argument("cannot merge least squares of different predictors or options");
   }
   const QrFactor theirs = other.factor();
+  const detail::StreamBatches their_batches = other.batches();
+  const std::size_t their_pending = other.pending_weights_.size();
   flush();
+  if (batches_) batches_->merge(factor_, their_batches);
   factor_.merge(theirs);
+  if (batches_) batches_->checkpoints.update(factor_, their_pending);
 }
 
 void LeastSquares::decay(double factor) {
   detail::require_decay_factor(factor);
   flush();
   factor_.decay(factor);
+  if (batches_) batches_->decay(factor);
 }
 
 void LeastSquares::remap(const ColumnMap& map) {
   flush();
   factor_ = factor_.mapped(map);
+  if (!batches_) return;
+  batches_->checkpoints.remap(map);
+  if (predictors() > 0) batches_->responses = {};
 }
 
 QrFactor LeastSquares::factor() const {
@@ -211,7 +240,47 @@ QrFactor LeastSquares::factor() const {
   return factor;
 }
 
-std::optional<LeastSquaresFit> LeastSquares::fit() const {
+detail::StreamBatches LeastSquares::batches() const {
+  if (!batches_) return {};
+  detail::StreamBatches all = *batches_;
+  all.count(pending_weights_.size(), pending_weights_);
+  if (predictors() == 0) all.responses.add(pending_, pending_weights_);
+  return all;
+}
+
+std::vector<double> LeastSquares::widenings(const QrFactor& solved,
+                                            std::span<const long double> solution,
+                                            double residual_sd, const Rows& records) const {
+  if (!batches_ || batches_->records + pending_weights_.size() <= detail::kMaxClassicalRecords)
+    return {};
+  const detail::StreamBatches all = batches();
+  if (!detail::can_measure_dependence(all.records, all.weight, all.squared_weight)) return {};
+  const std::vector<double> coefficients(solution.begin(), solution.end());
+  const detail::BatchSums scores =
+      records.size() > 0 ? detail::batch_scores(solved, coefficients, records)
+                         : detail::batch_scores(solved, coefficients, all.checkpoints, factor());
+  // A weight stands for that many independent records, although they share one residual.
+  const double noise = residual_sd * residual_sd * all.squared_weight / all.weight;
+  const std::size_t size = solved.response();
+  const std::vector<double> inverse = solved.inverse();
+  const std::vector<double> root = covariance_root(solved, inverse);
+  std::vector<double> result(size);
+  std::vector<double> influence(size);
+  for (std::size_t i = 0; i < size; ++i) {
+    const auto row = std::span(root).subspan(i * size, size);
+    const auto times = [row](const double* values) {
+      return std::transform_reduce(row.begin(), row.end(), values, 0.0);
+    };
+    for (std::size_t j = 0; j < size; ++j) influence[j] = times(&inverse[j * size]);
+    result[i] = scores.dependence(influence, noise * times(row.data())).widening();
+  }
+  return result;
+}
+
+std::optional<LeastSquaresFit> LeastSquares::fit() const { return fit(Rows(nullptr, 0, 0, 0, {})); }
+
+std::optional<LeastSquaresFit> LeastSquares::fit(const Rows& records) const {
+  records.require_predictors(predictors());
   QrFactor factor = this->factor();
   if (factor.weight == 0) return std::nullopt;
   const std::size_t y = factor.response();
@@ -241,7 +310,9 @@ std::optional<LeastSquaresFit> LeastSquares::fit() const {
   if (freedom > 0) {
     const long double residual_sd = std::sqrt(residual_square / freedom) / factor.scale[y];
     fit.residual_sd = narrow(residual_sd);
-    fit.standard_errors = standard_errors(factor, residual_sd);
+    fit.standard_errors = standard_errors(
+        factor, residual_sd,
+        widenings(factor, solution, narrow(residual_sd * factor.scale[y]), records));
   }
   if (total_square > 0) fit.r_squared = std::max(0.0, narrow(1 - (residual_square / total_square)));
   return fit;
@@ -249,7 +320,7 @@ std::optional<LeastSquaresFit> LeastSquares::fit() const {
 
 bool LeastSquares::operator==(const LeastSquares& other) const {
   return ridge_ == other.ridge_ && factor_ == other.factor_ && pending_ == other.pending_ &&
-         pending_weights_ == other.pending_weights_;
+         pending_weights_ == other.pending_weights_ && batches_ == other.batches_;
 }
 
 }  // namespace tauline

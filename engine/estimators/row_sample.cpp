@@ -180,16 +180,20 @@ void RowSample::remap(const ColumnMap& map) {
   values_.append(mapped);
 }
 
+std::vector<double> RowSample::represented_weights() const {
+  std::vector<double> weights(size(), 1);
+  if (size() == 0 || (complete() && weights_.empty())) return weights;
+  for (std::size_t i = 0; i < size(); ++i)
+    weights[i] = std::max(weights_.empty() ? 1 : weights_[i], threshold_ / importances_[i]);
+  const double least = std::max(std::ranges::max(weights) * kNegligible, kMinWeight);
+  for (double& weight : weights) weight = weight < least ? 0 : std::min(weight, kMaxWeight);
+  return weights;
+}
+
 RowSample::Fits RowSample::fit() const {
   if (size() == 0) return {};
   const Held own = held();
-  std::vector<double> weights(size(), 1);
-  if (!complete() || !weights_.empty()) {
-    for (std::size_t i = 0; i < size(); ++i)
-      weights[i] = std::max(own.rows().weight(i), threshold_ / importances_[i]);
-    const double least = std::max(std::ranges::max(weights) * kNegligible, kMinWeight);
-    for (double& weight : weights) weight = weight < least ? 0 : std::min(weight, kMaxWeight);
-  }
+  std::vector<double> weights = represented_weights();
   Fits fits;
   if (size() > kAlwaysExact && keep_ == Keep::kSample) {
     fits.set_aside = detail::set_aside_leverage_outliers(own.rows(), weights);
@@ -198,8 +202,8 @@ RowSample::Fits RowSample::fit() const {
   for (std::size_t i = 0; !complete() && i < size(); ++i) {
     if (weights[i] > 0) own_weights.push_back(own.rows().weight(i));
   }
-  fits.levels = detail::fit_sample(own.rows().with_weights(weights), taus_, options_, own_weights,
-                                   keep_ == Keep::kEverything);
+  fits.levels = detail::fit_sample(own.rows().with_weights(weights), taus_, options_,
+                                   {.own_weights = own_weights}, keep_ == Keep::kEverything);
   return fits;
 }
 

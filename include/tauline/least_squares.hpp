@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "tauline/column_map.hpp"
 #include "tauline/detail/qr_factor.hpp"
+#include "tauline/detail/stream_batches.hpp"
 #include "tauline/rows.hpp"
 
 namespace tauline {
@@ -17,7 +19,8 @@ struct LeastSquaresFit {
   std::vector<double> coefficients;
   /// False for a column that is constant or collinear so far. Its coefficient is then 0.
   std::vector<bool> identified;
-  /// Empty, like the residual sd, until there are more records than identified columns.
+  /// Empty, like the residual sd, until there are more records than identified columns. Past 256
+  /// records they are widened if the records are correlated, or their spread depends on x.
   std::vector<double> standard_errors;
   std::optional<double> residual_sd;
   /// Empty while y has not varied. Without an intercept it is measured about zero.
@@ -31,7 +34,11 @@ struct LeastSquaresFit {
 /// the batch solution after every record, however the records were cut into batches.
 class LeastSquares {
  public:
-  explicit LeastSquares(std::size_t predictors = 0, RegressionOptions options = {});
+  /// Classical standard errors assume independent records, and save some memory.
+  enum class Errors : std::uint8_t { kRobust, kClassical };
+
+  explicit LeastSquares(std::size_t predictors = 0, RegressionOptions options = {},
+                        Errors errors = Errors::kRobust);
 
   [[nodiscard]] std::size_t predictors() const {
     return factor_.response() - factor_.first_predictor();
@@ -51,11 +58,19 @@ class LeastSquares {
 
   /// Empty until a record with some weight is added.
   [[nodiscard]] std::optional<LeastSquaresFit> fit() const;
+  /// The same, given every record again and in order. With up to a few thousand, that measures
+  /// their correlation more closely.
+  [[nodiscard]] std::optional<LeastSquaresFit> fit(const Rows& records) const;
   /// The factor of every record, without the ridge.
   [[nodiscard]] detail::QrFactor factor() const;
+  /// Of every record; empty with classical errors.
+  [[nodiscard]] detail::StreamBatches batches() const;
 
   bool operator==(const LeastSquares& other) const;
-  void serialize(auto& archive) { archive(ridge_, factor_, pending_, pending_weights_); }
+  void serialize(auto& archive) {
+    archive(ridge_, factor_, pending_, pending_weights_);
+    if (archive.version() >= 2) archive(batches_);
+  }
 
  private:
   void keep(const Rows& rows, std::size_t row);
@@ -64,11 +79,19 @@ class LeastSquares {
   void set_shifts();
   void flush();
   void start_running();
+  /// Call after `factor_` has taken in these records. Empty `weights` mean that all are 1.
+  void note_block(std::size_t records, std::span<const double> responses,
+                  std::span<const double> weights);
+  /// What each standard error is multiplied by. `records` may be empty.
+  [[nodiscard]] std::vector<double> widenings(const detail::QrFactor& solved,
+                                              std::span<const long double> solution,
+                                              double residual_sd, const Rows& records) const;
 
   double ridge_;
   detail::QrFactor factor_;
   std::vector<double> pending_;  // Records that do not yet fill a block: predictors, then y.
   std::vector<double> pending_weights_;
+  std::optional<detail::StreamBatches> batches_;  // Without the pending records.
   std::optional<detail::RunningFactor> running_;  // Derived from the rest.
 };
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "tauline/detail/stream_batches.hpp"
 #include "tauline/quantile_sketch.hpp"
 #include "tauline/rows.hpp"
 
@@ -21,7 +22,8 @@ struct QuantileFit {
   std::vector<double> coefficients;
   /// False for a column that is constant or collinear. Its coefficient is then 0.
   std::vector<bool> identified;
-  /// From Powell's sandwich, which assumes independent records. Empty if there are too few.
+  /// From Powell's sandwich; past 256 records it is widened if they are correlated, in the order
+  /// given. Empty if there are too few.
   std::vector<double> standard_errors;
   /// At 95% confidence. Empty until five records are expected beyond the level.
   std::vector<Interval> intervals;
@@ -40,8 +42,10 @@ struct QuantileFit {
                                                      RegressionOptions options = {});
 
 /// The intercept-only fits, which are the sample quantiles; intervals come from the ranks around
-/// each.
+/// each. They allow for correlated records if given the batches() of a LeastSquares without
+/// predictors that took the same values.
 [[nodiscard]] std::vector<QuantileFit> fit_intercepts(const QuantileSketch& sketch,
-                                                      std::span<const double> taus);
+                                                      std::span<const double> taus,
+                                                      const detail::StreamBatches& batches = {});
 
 }  // namespace tauline

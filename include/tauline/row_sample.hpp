@@ -48,6 +48,10 @@ class RowSample {
   };
   [[nodiscard]] Held held() const { return Held(*this); }
 
+  /// The weight that each row of held() stands for, with that of the records that were dropped. It
+  /// is 0 for a row that has faded to nothing.
+  [[nodiscard]] std::vector<double> represented_weights() const;
+
   /// `importances` are positive, one for each record, such as a Forecaster's; empty means equal.
   void add(const Rows& rows, std::span<const double> importances = {});
   /// Throws std::invalid_argument if the predictors, levels or options differ.

@@ -3,7 +3,10 @@
 #include <gmock/gmock.h>
 
 #include <iostream>
+#include <numbers>
+#include <tuple>
 
+#include "support/autoregression.hpp"
 #include "support/data.hpp"
 #include "tauline/least_squares.hpp"
 
@@ -113,17 +116,20 @@ TEST(QuantileRegressor, DoesNotDependOnBatches) {
 }
 
 /// How often each level's intervals hold the true intercept and slope. With y = 1 + 2 x + (1 + x)
-/// noise, the line of the noise's quantile q is (1 + q) + (2 + q) x.
-std::array<double, 3> interval_coverage(int size, int runs, bool skewed) {
+/// noise, the line of the noise's quantile q is (1 + q) + (2 + q) x. Both x and the noise have
+/// about this correlation from record to record.
+std::array<double, 3> interval_coverage(int size, int runs, bool skewed, double correlation) {
   const std::array normal = {-1.2815516, 0.0, 1.2815516};
   const auto noise = [skewed](double value) { return skewed ? std::exp(value) : value; };
   std::array<double, 3> covered{};
   Dice dice(3);
   for (int run = 0; run < runs; ++run) {
     Data data;
+    Autoregression load(correlation, dice);
+    Autoregression error(correlation, dice);
     for (int i = 0; i < size; ++i) {
-      const double x = 2 * dice.uniform();
-      const double y = 1 + (2 * x) + ((1 + x) * noise(dice.normal()));
+      const double x = std::erfc(load.next() / std::numbers::sqrt2);
+      const double y = 1 + (2 * x) + ((1 + x) * noise(error.next()));
       data.add({x, dice.normal(), dice.normal(), dice.chance(0.2) ? 1.0 : 0.0}, y);
     }
     const std::vector<QuantileFit> fits = learned(data.rows(), {0.1, 0.5, 0.9}).fit();
@@ -139,14 +145,19 @@ std::array<double, 3> interval_coverage(int size, int runs, bool skewed) {
 TEST(QuantileRegressor, HasIntervalsThatCover95Percent) {
   const int fewer = kSanitized ? 16 : 1;
   const double tolerance = 0.03 * std::sqrt(fewer);
-  for (const auto& [size, runs] :
-       {std::pair(200, 600), std::pair(2000, 400), std::pair(30'000, 200)}) {
+  for (const auto& [size, runs, correlation] : {std::tuple(200, 600, 0.0),
+                                                {2000, 400, 0.0},
+                                                {30'000, 200, 0.0},
+                                                {2000, 400, 0.5},
+                                                {2000, 400, 0.9},
+                                                {30'000, 150, 0.98}}) {
     for (const bool skewed : {false, true}) {
-      const std::array covered = interval_coverage(size, runs / fewer, skewed);
-      std::cout << size << (skewed ? " lognormal: " : " normal: ")
+      const std::array covered = interval_coverage(size, runs / fewer, skewed, correlation);
+      std::cout << size << " at " << correlation << (skewed ? " lognormal: " : " normal: ")
                 << testing::PrintToString(covered) << '\n';
-      // With few records the intervals err on the wide side.
-      EXPECT_THAT(covered, testing::Each(DoubleNear(size > 200 ? 0.95 : 0.965, tolerance)));
+      // With few or correlated records the intervals err on the wide side.
+      const double expected = size > 200 && correlation == 0 ? 0.95 : 0.965;
+      EXPECT_THAT(covered, testing::Each(DoubleNear(expected, tolerance)));
     }
   }
 }

@@ -17,7 +17,7 @@ constexpr double kMaxMagnitude = 1e100;
 constexpr double kJitter = 1e-13;
 
 QrFactor identified_factor(const Rows& rows, RegressionOptions options) {
-  LeastSquares least_squares(rows.predictors(), options);
+  LeastSquares least_squares(rows.predictors(), options, LeastSquares::Errors::kClassical);
   least_squares.add(rows);
   QrFactor factor = least_squares.factor();
   factor.add_ridge(options.ridge);
@@ -142,13 +142,16 @@ std::vector<double> StandardForm::coefficients(const Solution& solution) const {
   return result;
 }
 
-std::vector<double> StandardForm::standard_errors(const Matrix& covariance) const {
+Matrix StandardForm::contrasts() const {
   Matrix to_user = transform_;
   for (std::size_t k = 1; factor_.intercept && k < kept_.size(); ++k) {
     const double shift = factor_.shift[kept_[k]] * factor_.scale[kept_[k]];
     for (std::size_t j = 0; j < to_user.size; ++j) to_user[0, j] -= shift * transform_[k, j];
   }
-  const std::vector<double> variances = quadratic_forms(to_user, covariance);
+  return to_user;
+}
+
+std::vector<double> StandardForm::standard_errors(std::span<const double> variances) const {
   std::vector<double> errors(factor_.response());
   for (std::size_t k = 0; k < kept_.size(); ++k) {
     const long double variance = std::max(0.0, variances[k]);

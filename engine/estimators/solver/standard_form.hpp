@@ -21,7 +21,10 @@ class StandardForm {
   [[nodiscard]] std::vector<bool> identified() const;
 
   [[nodiscard]] std::vector<double> coefficients(const Solution& solution) const;
-  [[nodiscard]] std::vector<double> standard_errors(const Matrix& covariance) const;
+  /// Row k gives the k-th identified coefficient from gamma, up to a positive factor.
+  [[nodiscard]] Matrix contrasts() const;
+  /// In the user's units and for every column, from the variances of the contrasts.
+  [[nodiscard]] std::vector<double> standard_errors(std::span<const double> variances) const;
   [[nodiscard]] double objective(const std::vector<double>& coefficients, double tau) const;
 
  private:

@@ -1,11 +1,11 @@
 #include "estimators/solver/uncertainty.hpp"
 
 #include <array>
-#include <boost/math/special_functions/erf.hpp>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
+#include "estimators/batch_sums.hpp"
 #include "estimators/sorting.hpp"
 #include "estimators/validation.hpp"
 #include "tauline/quantile_sketch.hpp"
@@ -60,33 +60,88 @@ Band band_around(const Problem& problem, const Solution& solution, AlignedVector
 
 /// Half the width, in levels, of the band from which the density at a quantile is estimated.
 double hall_sheather_bandwidth(double tau, double records) {
-  using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-  const double z = -std::numbers::sqrt2 * boost::math::erfc_inv(2 * tau, InDoubles());
+  const double z = normal_critical_value(tau);
   const double density_squared = std::exp(-z * z) / (2 * std::numbers::pi);
   return std::cbrt(kNormal95 * kNormal95 * 1.5 * density_squared / (((2 * z * z) + 1) * records));
+}
+
+/// The variance of the total score if the records were independent, and the number of records of
+/// weight 1 that would tell as much.
+struct Noise {
+  Matrix covariance;
+  double records;
+};
+
+/// `scores` holds each row's weight times the slope of its loss.
+Noise noise_of(const Problem& problem, const AlignedVector& scores, double tau, double total,
+               const Sampling& sampling) {
+  const double bernoulli = tau * (1 - tau);
+  if (sampling.own_weights.empty() && !problem.penalised()) {
+    // The columns are orthonormal, unless a penalty had a part in making them so.
+    Matrix covariance(problem.columns);
+    for (std::size_t j = 0; j < covariance.size; ++j) covariance[j, j] = total * bernoulli;
+    return {std::move(covariance), total};
+  }
+  AlignedVector variances(problem.stride(), 0);
+  for (std::size_t i = 0; i < problem.rows; ++i) {
+    const double weight = problem.weight[i];
+    const double balancing = sampling.balancing.empty() ? 1 : sampling.balancing[i];
+    const double seen = sampling.own_weights.empty() ? weight : balancing * sampling.own_weights[i];
+    variances[i] =
+        (weight * balancing * bernoulli) + ((1 - (seen / weight)) * scores[i] * scores[i]);
+  }
+  return {problem.gram(variances),
+          total * (total * bernoulli / std::reduce(variances.begin(), variances.end()))};
+}
+
+/// Vectors have an entry for each estimate.
+struct StreamDependence {
+  std::vector<Dependence> dependence;
+  std::vector<double> independent_variances;
+};
+
+/// Of the rows from `first` up to `last`. Each row of `influences` turns the total score into the
+/// error of one estimate. A sample of a stream is a stream too, so its order is all that is needed.
+StreamDependence dependence_within(const Problem& problem, AlignedVector scores,
+                                   const Matrix& influences, std::size_t first, std::size_t last) {
+  std::ranges::fill(std::span(scores).first(first), 0);
+  std::ranges::fill(std::span(scores).subspan(last), 0);
+  const BatchSums sums(problem.matrix(), scores, first, last);
+  for (double& score : scores) score *= score;
+  StreamDependence found{std::vector<Dependence>(influences.size),
+                         quadratic_forms(influences, problem.gram(scores))};
+  std::vector<double> influence(influences.size);
+  for (std::size_t k = 0; k < influences.size; ++k) {
+    for (std::size_t j = 0; j < influence.size(); ++j) influence[j] = influences[k, j];
+    found.dependence[k] = sums.dependence(influence, found.independent_variances[k]);
+  }
+  return found;
+}
+
+std::vector<Dependence> dependence_of(const Problem& problem, AlignedVector scores,
+                                      const Matrix& influences, std::size_t second_stream) {
+  if (second_stream == 0)
+    return dependence_within(problem, std::move(scores), influences, 0, problem.rows).dependence;
+  StreamDependence first = dependence_within(problem, scores, influences, 0, second_stream);
+  const StreamDependence second =
+      dependence_within(problem, std::move(scores), influences, second_stream, problem.rows);
+  for (std::size_t k = 0; k < influences.size; ++k) {
+    first.dependence[k] = combined(first.dependence[k], first.independent_variances[k],
+                                   second.dependence[k], second.independent_variances[k]);
+  }
+  return std::move(first.dependence);
 }
 
 }  // namespace
 
 std::optional<Uncertainty> estimate_uncertainty(const Problem& problem, const Solution& solution,
-                                                double tau, std::span<const double> own_weights) {
+                                                double tau, const Matrix& contrasts,
+                                                const Sampling& sampling) {
   AlignedVector residuals = problem.residuals(solution.gamma);
+  AlignedVector scores(problem.stride());
+  weigh_signs(residuals, problem.weight.data(), tau, scores.data());
   const double total = std::reduce(problem.weight.begin(), problem.weight.end());
-  double records = total;
-  // The columns are orthonormal, unless a penalty had a part in making them so.
-  Matrix noise(problem.columns);
-  for (std::size_t j = 0; j < noise.size; ++j) noise[j, j] = total * tau * (1 - tau);
-  if (!own_weights.empty() || problem.penalised()) {
-    AlignedVector variances(problem.stride());
-    weigh_signs(residuals, AlignedVector(problem.stride(), 1).data(), tau, variances.data());
-    for (std::size_t i = 0; i < variances.size(); ++i) {
-      const double unseen = i < own_weights.size() ? problem.weight[i] - own_weights[i] : 0;
-      variances[i] =
-          problem.weight[i] * ((tau * (1 - tau)) + (unseen * variances[i] * variances[i]));
-    }
-    records *= total * tau * (1 - tau) / std::reduce(variances.begin(), variances.end());
-    noise = problem.gram(variances);
-  }
+  const auto [noise, records] = noise_of(problem, scores, tau, total, sampling);
   const auto columns = static_cast<double>(problem.columns);
   if (records < columns + 2) return std::nullopt;
 
@@ -110,9 +165,16 @@ std::optional<Uncertainty> estimate_uncertainty(const Problem& problem, const So
   if (problem.penalised()) add_scaled(curvature.values, 2, problem.penalty.values);
   if (!invert_positive(curvature.values.data(), problem.columns)) return std::nullopt;
 
-  Uncertainty result{product(product(curvature, noise), curvature)};
-  if (!all_finite(result.covariance.values)) return std::nullopt;
-  result.supports_intervals = records * std::min(tau, 1 - tau) >= kMinRecordsBeyond;
+  const Matrix influences = product(contrasts, curvature);
+  Uncertainty result{.variances = quadratic_forms(influences, noise),
+                     .freedom = share * total * share * total / dot(near.weight, near.weight) / 2,
+                     .supports_intervals = records * std::min(tau, 1 - tau) >= kMinRecordsBeyond};
+  if (!all_finite(result.variances)) return std::nullopt;
+  if (sampling.second_stream > 0 ||
+      can_measure_dependence(problem.rows, total, dot(problem.weight, problem.weight))) {
+    result.dependence =
+        dependence_of(problem, std::move(scores), influences, sampling.second_stream);
+  }
   return result;
 }
 

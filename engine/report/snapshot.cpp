@@ -1,14 +1,14 @@
 #include "report/snapshot.hpp"
 
-#include <absl/strings/str_split.h>
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "estimators/dependence.hpp"
 #include "estimators/numeric.hpp"
-#include "formula/key.hpp"
 #include "pipeline/pipeline.hpp"
+#include "report/keys.hpp"
 #include "tauline/engine.hpp"
 #include "util/parallel.hpp"
 
@@ -62,11 +62,11 @@ void fill_fit(const Terms& terms, const auto& fit, auto& out) {
 }
 
 void fill_regressions(const EngineView& engine, const Summary& summary,
-                      const QuantileSketch& sketch, const Terms& terms, v1::Series& out) {
+                      const Summary::Totals& totals, const Terms& terms, v1::Series& out) {
   const std::vector<double>& taus = engine.plan->model.taus;
   RowSample::Fits fits = summary.sample().fit();
   if (!engine.plan->has_predictors() && !engine.options.exact) {
-    fits.levels = fit_intercepts(sketch, taus);
+    fits.levels = fit_intercepts(totals.sketch, taus, totals.least_squares.batches());
   }
   out.set_sample_size(engine.plan->has_predictors() ? summary.sample().size() : summary.count());
   out.set_set_aside(fits.set_aside);
@@ -89,8 +89,17 @@ void fill_regressions(const EngineView& engine, const Summary& summary,
   }
 }
 
-void fill_least_squares(const LeastSquares& estimator, const Terms& terms, v1::Series& out) {
-  const std::optional<LeastSquaresFit> fit = estimator.fit();
+std::optional<LeastSquaresFit> fit_least_squares(const LeastSquares& estimator,
+                                                 const RowSample& sample) {
+  // With more rows, the estimator's own batches are as good.
+  constexpr std::size_t kMostRowsToRead = 8192;
+  const bool use_rows = sample.complete() && sample.size() > detail::kMaxClassicalRecords &&
+                        sample.size() <= kMostRowsToRead;
+  return use_rows ? estimator.fit(sample.held().rows()) : estimator.fit();
+}
+
+void fill_least_squares(const std::optional<LeastSquaresFit>& fit, const Terms& terms,
+                        v1::Series& out) {
   if (!fit) return;
   v1::LeastSquares& least_squares = *out.mutable_least_squares();
   fill_fit(terms, *fit, least_squares);
@@ -130,10 +139,7 @@ void fill_exceedances(const Summary& summary, v1::Exceedances& out) {
 }
 
 void fill_place(const Plan& plan, const SeriesView& view, v1::Series& out) {
-  const std::vector<std::string> values = absl::StrSplit(view.identity->key, kKeySeparator);
-  for (std::size_t k = 0; k < plan.keys.size(); ++k) {
-    (*out.mutable_key())[plan.model.by[k]] = values[k];
-  }
+  fill_key(plan, view.identity->key, *out.mutable_key());
   if (!plan.windowed()) return;
   const std::int64_t end = (view.contents.window + 1) * plan.model.every.count();
   v1::Window& window = *out.mutable_window();
@@ -180,8 +186,8 @@ v1::Series solve(const EngineView& engine, const SeriesView& view) {
   if (summary.count() == 0) return series;
   const Shared<Summary::Totals> totals = summary.totals(plan);
   fill_quantiles(plan, totals->sketch, series);
-  fill_regressions(engine, summary, totals->sketch, terms, series);
-  fill_least_squares(totals->least_squares, terms, series);
+  fill_regressions(engine, summary, *totals, terms, series);
+  fill_least_squares(fit_least_squares(totals->least_squares, summary.sample()), terms, series);
   return series;
 }
 
@@ -189,11 +195,9 @@ std::vector<const SeriesView*> sorted_views(const EngineView& engine) {
   std::vector<const SeriesView*> views;
   views.reserve(engine.views.size());
   for (const SeriesView& view : engine.views) views.push_back(&view);
-  // The separator sorts before every other byte.
-  const auto rank = [](char c) { return static_cast<unsigned char>(c + 1); };
-  std::ranges::sort(views, [&rank](const SeriesView* a, const SeriesView* b) {
+  std::ranges::sort(views, [](const SeriesView* a, const SeriesView* b) {
     if (a->identity->key == b->identity->key) return a->contents.window < b->contents.window;
-    return std::ranges::lexicographical_compare(a->identity->key, b->identity->key, {}, rank, rank);
+    return key_precedes(a->identity->key, b->identity->key);
   });
   return views;
 }

@@ -2,47 +2,20 @@
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <vector>
 
+#include "report/keys.hpp"
 #include "report/snapshot_printer.hpp"
+#include "report/text_table.hpp"
 #include "util/text.hpp"
 
 namespace tauline::report {
 namespace {
 
-using Line = std::vector<std::string>;
 using google::protobuf::util::TimeUtil;
 
-std::string number(double value, int digits = 6) {
-  const bool long_whole = std::abs(value) >= std::pow(10, digits) - 0.5 && std::abs(value) < 1e15;
-  return long_whole ? fmt::format("{:.0f}", value) : fmt::format("{:.{}g}", value, digits);
-}
-
 std::string number_if(bool present, double value) { return present ? number(value) : "-"; }
-
-/// The first `left` columns are aligned left and the others right. An empty line stays empty.
-std::string aligned(const std::vector<Line>& lines, std::size_t left) {
-  const auto width = [](const std::string& text) {
-    return static_cast<std::size_t>(std::ranges::count_if(
-        text, [](char c) { return (static_cast<unsigned char>(c) >> 6U) != 2; }));
-  };
-  std::vector<std::size_t> widths;
-  for (const Line& line : lines) {
-    widths.resize(std::max(widths.size(), line.size()));
-    for (std::size_t c = 0; c < line.size(); ++c) widths[c] = std::max(widths[c], width(line[c]));
-  }
-  std::string text;
-  for (const Line& line : lines) {
-    for (std::size_t c = 0; c < line.size(); ++c) {
-      const std::string padding(widths[c] - width(line[c]), ' ');
-      text += (c == 0 ? "" : "   ") + (c < left ? line[c] + padding : padding + line[c]);
-    }
-    text.erase(text.find_last_not_of(' ') + 1) += '\n';
-  }
-  return text;
-}
 
 std::string coefficient(const auto& fit, const std::string& term, int index) {
   if (index >= fit.coefficients_size()) return "-";
@@ -151,7 +124,7 @@ class TablePrinter : public SnapshotPrinter {
     if (series.terms_size() == 1 && series.terms(0) == "(intercept)") return add_line(series);
     std::string title = printable(totals_.y());
     for (const std::string& column : totals_.by()) {
-      title += fmt::format("   {}={}", printable(column), key_in(series, column));
+      title += fmt::format("   {}={}", printable(column), printable_value(series.key(), column));
     }
     if (series.has_window()) title += "   " + span_of(series.window());
     title += fmt::format("\n{} record{}", series.count(), series.count() == 1 ? "" : "s");
@@ -189,14 +162,10 @@ class TablePrinter : public SnapshotPrinter {
   }
 
  private:
-  static std::string key_in(const v1::Series& series, const std::string& column) {
-    const auto found = series.key().find(column);
-    return found == series.key().end() ? "" : printable(found->second);
-  }
-
   void add_line(const v1::Series& series) {
     Line& line = lines_.emplace_back();
-    for (const std::string& column : totals_.by()) line.push_back(key_in(series, column));
+    for (const std::string& column : totals_.by())
+      line.push_back(printable_value(series.key(), column));
     windowed_ = series.has_window();
     if (windowed_) line.push_back(span_of(series.window()));
     line.push_back(std::to_string(series.count()));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Arguments {
   std::vector<std::string> files;
   Model model;
   bool max_keys_given = false;
+  bool taus_given = false;
   EngineOptions engine;
   sources::ReadOptions reading;
   Output output = Output::kTable;
@@ -27,6 +29,7 @@ struct Arguments {
   bool next = false;
   std::string curve;
   std::optional<double> limit;
+  std::optional<double> fail_above;
   std::string save;
   std::string report;
   std::string config;
@@ -39,9 +42,16 @@ struct Arguments {
   std::uint64_t count = 0;
 };
 
+/// A comparison exceeded --fail-above. It has an exit status of its own.
+class GateFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 // Each throws on failure: std::invalid_argument for the flags, anything else for the run.
 void replay(const Arguments& arguments);
 void merge(const Arguments& arguments);
+void compare(const Arguments& arguments);
 void predict(const Arguments& arguments);
 void serve(const Arguments& arguments);
 void demo(const Arguments& arguments);
@@ -52,6 +62,10 @@ void watch(const Arguments& arguments);
 [[nodiscard]] std::vector<std::pair<std::string, Arguments>> read_config(const std::string& path);
 /// Reads words such as "--y=ms" as flags of `serve`.
 [[nodiscard]] Arguments parse_serve_flags(std::vector<std::string> words);
+
+/// An exact engine with every record of one file or record log. Throws if none is accepted.
+[[nodiscard]] Engine read_whole(const Arguments& arguments, const Model& model,
+                                const std::string& path);
 
 [[nodiscard]] server::Security security_of(const Arguments& arguments);
 /// The model of the flags, or if they have no --y that of a saved state or state folder.

@@ -1,6 +1,7 @@
 #include "cli/flags.hpp"
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <map>
 #include <memory>
 
@@ -81,7 +82,8 @@ void add_model_flags(CLI::App* command, Arguments& arguments) {
   flags.text("--y", "COL", "The response", model.y);
   flags.list("--x", "TERM,...",
              "Predictors: a, log(a), a^2, a:b, lag(a,k), cat(a), cycle(time,24h)", model.x);
-  flags.add("--tau", "LEVEL,...", "Quantile levels [0.1,0.5,0.9]", [&model](Text text) {
+  flags.add("--tau", "LEVEL,...", "Quantile levels [0.1,0.5,0.9]", [&arguments, &model](Text text) {
+    arguments.taus_given = true;
     model.taus.clear();
     for (const std::string& level : list_of(text)) model.taus.push_back(number_of(level));
   });
@@ -279,6 +281,35 @@ CLI::App* add_merge(CLI::App& app, Arguments& arguments) {
   return command;
 }
 
+CLI::App* add_compare(CLI::App& app, Arguments& arguments) {
+  CLI::App* command =
+      app.add_subcommand("compare", "Say how the quantiles changed, at equal predictors");
+  const auto add_side = [&](Text name, Text help) {
+    command
+        ->add_option_function<std::string>(
+            name, [&arguments](Text path) { arguments.files.push_back(path); }, help)
+        ->required()
+        ->type_name("");
+  };
+  add_side("BEFORE", "A log, a --state folder, or a file written by --save");
+  add_side("AFTER", "Likewise. A state or folder brings its model.");
+  add_model_flags(command, arguments);
+  for (const char* name :
+       {"--window", "--every", "--lateness", "--half-life", "--horizon", "--expire"})
+    command->get_option(name)->group("");  // Hidden; compare() says why they are refused.
+  Flags flags = add_input_flags(command, arguments);
+  flags.add("--fail-above", "RATIO", "Exit with status 3 if a ratio is clearly above this",
+            [&arguments](Text text) {
+              const double ratio = number_of(text);
+              if (!(ratio > 0 && std::isfinite(ratio)))
+                throw std::invalid_argument("it takes a ratio above 0, such as 1.1 for 10% more");
+              arguments.fail_above = ratio;
+            });
+  add_output_flag(flags, arguments);
+  add_engine_flags(flags, arguments);
+  return command;
+}
+
 CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
   CLI::App* command =
       app.add_subcommand("predict", "Say what is normal at given predictors, from a saved state");
@@ -402,6 +433,7 @@ std::function<int()> parse_command_line(int argc, const char* const* argv) {
       {add_replay(app, *arguments, false), replay},
       {add_replay(app, *arguments, true), replay},
       {add_merge(app, *arguments), merge},
+      {add_compare(app, *arguments), compare},
       {add_demo(app, *arguments), demo},
       {add_predict(app, *arguments), predict},
       {add_serve(app, *arguments), serve},

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/commands.hpp"
 #include "cli/flags.hpp"
 #include "tauline/simd.hpp"
 #include "util/log.hpp"
@@ -46,6 +47,9 @@ int main(int argc, char** argv) {
   } catch (const std::invalid_argument& error) {
     tauline::log_text(error.what());
     return 2;
+  } catch (const tauline::cli::GateFailure& failure) {
+    tauline::log_text(failure.what());
+    return 3;
   } catch (const std::bad_alloc&) {
     tauline::log_text("out of memory");
   } catch (const std::exception& error) {

@@ -80,6 +80,11 @@ void apply_files(Reading& reading, const Engine& engine, backend::Driver& driver
   reading.hide_progress();
 }
 
+InputError nothing_accepted(std::uint64_t rejected) {
+  return InputError(rejected == 0 ? "the input holds no records"
+                                  : fmt::format("none of the {} records was accepted", rejected));
+}
+
 void run_replay(const Arguments& arguments) {
   sources::FilePositions files;
   Engine engine = start_engine(arguments, files);
@@ -101,11 +106,8 @@ void run_replay(const Arguments& arguments) {
   driver.add_sink(positions);
   apply_files(reading, engine, driver);
 
-  if (terminal.accepted == 0 && (terminal.rejected > 0 || arguments.resume.empty())) {
-    throw InputError(terminal.rejected == 0
-                         ? "the input holds no records"
-                         : fmt::format("none of the {} records was accepted", terminal.rejected));
-  }
+  if (terminal.accepted == 0 && (terminal.rejected > 0 || arguments.resume.empty()))
+    throw nothing_accepted(terminal.rejected);
   if (!arguments.save.empty()) save_state(engine, files, arguments.save);
   if (!arguments.report.empty()) write_report(engine, arguments.report);
   if (prints) printer.finish(engine);
@@ -127,6 +129,25 @@ Model model_of(const Arguments& arguments, const std::string& stored) {
   model.max_keys = arguments.max_keys_given ? arguments.model.max_keys : found.max_keys;
   model.time_zone = arguments.model.time_zone.empty() ? found.time_zone : arguments.model.time_zone;
   return model;
+}
+
+Engine read_whole(const Arguments& arguments, const Model& model, const std::string& path) {
+  EngineOptions options = arguments.engine;
+  options.exact = true;
+  Engine engine(model, options);
+  Reading reading({path}, read_options(arguments, engine, {}));
+  StrictSink strict;
+  backend::RejectionSink rejections;
+  TerminalSink terminal(reading, nullptr);
+  {
+    backend::Driver driver(engine);
+    if (options.strict) driver.add_sink(strict);
+    driver.add_sink(rejections);
+    driver.add_sink(terminal);
+    apply_files(reading, engine, driver);
+  }
+  if (terminal.accepted == 0) throw nothing_accepted(terminal.rejected).in(path);
+  return engine;
 }
 
 void replay(const Arguments& arguments) {

@@ -98,7 +98,7 @@ void BatchHistograms::drop_bits(std::uint32_t count) {
 }
 
 void BatchHistograms::close_batch_if_due() {
-  const double most = clamp(1.5 * std::sqrt(static_cast<double>(records_)), 32, 128);
+  const double most = std::floor(clamp(std::sqrt(static_cast<double>(records_)), 24, 128));
   const double weight = batches_.back().weight;
   if (weight == 0 || weight * most < closed_weight_ + weight) return;
   closed_weight_ += weight;
@@ -109,6 +109,8 @@ void BatchHistograms::close_batch_if_due() {
     batches_[first].merge(batches_[first + 1]);
     batches_.erase(batches_.begin() + static_cast<std::ptrdiff_t>(first + 1));
   }
+  // Doubling would waste too much across many series.
+  if (batches_.size() == batches_.capacity()) batches_.reserve(static_cast<std::size_t>(most) + 8);
   batches_.emplace_back();
 }
 

@@ -251,14 +251,15 @@ detail::StreamBatches LeastSquares::batches() const {
 std::vector<double> LeastSquares::widenings(const QrFactor& solved,
                                             std::span<const long double> solution,
                                             double residual_sd, const Rows& records) const {
-  if (!batches_ || batches_->records + pending_weights_.size() <= detail::kMaxClassicalRecords)
-    return {};
-  const detail::StreamBatches all = batches();
+  if (!batches_) return {};
+  detail::StreamBatches all{batches_->records, batches_->weight, batches_->squared_weight};
+  all.count(pending_weights_.size(), pending_weights_);
   if (!detail::can_measure_dependence(all.records, all.weight, all.squared_weight)) return {};
   const std::vector<double> coefficients(solution.begin(), solution.end());
   const detail::BatchSums scores =
-      records.size() > 0 ? detail::batch_scores(solved, coefficients, records)
-                         : detail::batch_scores(solved, coefficients, all.checkpoints, factor());
+      records.size() > 0
+          ? detail::batch_scores(solved, coefficients, records)
+          : detail::batch_scores(solved, coefficients, batches_->checkpoints, factor());
   // A weight stands for that many independent records, although they share one residual.
   const double noise = residual_sd * residual_sd * all.squared_weight / all.weight;
   const std::size_t size = solved.response();

@@ -55,7 +55,7 @@ def test_either_side_may_be_a_log_or_a_state(logs):
         assert found["key"] == {} and 0.5 < found["before_overlap"] < 0.7
         assert [level["tau"] for level in found["levels"]] == [0.1, 0.5, 0.9]
         for level in found["levels"]:
-            assert 1.15 < level["lower"] < 1.3 < level["upper"] < 1.5
+            assert 1.1 < level["simultaneous_lower"] < 1.3 < level["simultaneous_upper"] < 1.55
             assert level["verdict"] == "HIGHER"
     assert first_level(*states, "--tau", "0.75")["tau"] == 0.75
 

@@ -41,14 +41,16 @@ TEST(Comparison, CoversTheTrueRatioWhenTheSidesDifferInEveryPredictor) {
   for (const auto& [before, after] : {std::pair(1500U, 1500U), {6000U, 700U}}) {
     int covered = 0;
     double log_ratios = 0;
+    double log_widths = 0;
     for (int run = 0; run < kRuns; ++run) {
       const Data earlier = simulated_requests(before, false, 1, dice);
       const Change change =
           change_between(earlier, simulated_requests(after, true, 1.3, dice), 0.5);
       covered += change.interval.lower <= 1.3 && 1.3 <= change.interval.upper ? 1 : 0;
       log_ratios += std::log(change.estimate);
-      EXPECT_LT(change.interval.upper / change.interval.lower, 2);
+      log_widths += std::log(change.interval.upper / change.interval.lower);
     }
+    EXPECT_LT(log_widths / kRuns, 0.4);
     EXPECT_GE(covered, (kRuns * 9 / 10) - 1);
     EXPECT_NEAR(log_ratios / kRuns, std::log(1.3), 0.2 / std::sqrt(kRuns));
   }

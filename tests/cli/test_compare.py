@@ -125,6 +125,14 @@ def test_a_quantile_that_is_not_positive_gives_a_difference(model, tmp_path):
     assert (low["failed"], high["failed"]) == (True, False)
 
 
+@pytest.mark.parametrize("value", [0, 5])
+def test_a_constant_has_not_changed(value, tmp_path):
+    log = write(tmp_path / "a.csv", "load,ms", ((load, value) for load, _ in requests(1, 500)))
+    level = first_level(log, log, *LOAD, "--fail-above", 1)
+    found = level.get("difference", level)
+    assert found["lower"] == found["upper"] == (1 if value else 0)
+
+
 def test_keys_that_cannot_be_compared_say_why(tmp_path):
     def log(name, keys):
         rows = ((key, *row) for key, found in keys.items() for row in found)
@@ -150,7 +158,7 @@ def test_bad_input_is_refused_by_name(logs, tmp_path):
         (("-", "-", *LOAD), 2, "standard input"),
         ((*logs, *LOAD, "--fail-above", 0), 2, "--fail-above"),
         ((*logs, *LOAD, "--window", "1m"), 2, "each side whole"),
-        ((logs[0], tmp_path / "none.csv", *LOAD), 1, "none.csv"),
+        ((logs[0], tmp_path / "none.state"), 1, "none.state"),
         ((logs[0], write(tmp_path / "empty.csv", "load,ms", []), *LOAD), 1, "empty.csv"),
         ((state, logs[1], "--y", "ms"), 1, "a.state: the models differ"),
         ((state, texts), 1, "is a category in one"),

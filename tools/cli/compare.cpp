@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
+#include "cli/reading.hpp"
 #include "report/comparison.hpp"
 #include "report/comparison_table.hpp"
 #include "report/json.hpp"
@@ -87,6 +88,7 @@ void compare(const Arguments& arguments) {
   const std::string& second = arguments.files[1];
   if (first == "-" && second == "-")
     throw std::invalid_argument("only one of BEFORE and AFTER can be standard input");
+  const Reading readable(arguments.files, {});  // Names a missing side before any is read.
   const Model model = model_to_compare(arguments);
   const Engine before = read_side(arguments, model, first);
   const Engine after = read_side(arguments, model, second);

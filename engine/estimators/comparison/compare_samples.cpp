@@ -41,11 +41,16 @@ void dither(PooledRows& rows) {
     y = saturate(y + (std::min(step, std::abs(y)) * (random.uniform() - 0.5)));
 }
 
+/// The least size of a value that is not zero; the largest double if there is none.
+double least_magnitude(std::span<const double> values) {
+  double least = kLargest;
+  for (const double value : values) least = value == 0 ? least : std::min(least, std::abs(value));
+  return least;
+}
+
 /// Quantiles survive a logarithm. Values that have none go below all others.
 std::vector<double> logarithms_of(std::vector<double> values) {
-  double least = kLargest;
-  for (const double value : values) least = value > 0 ? std::min(least, value) : least;
-  const double floor = std::log(least) - 1;
+  const double floor = std::log(least_magnitude(values)) - 1;
   for (double& value : values) value = value > 0 ? std::log(value) : floor;
   return values;
 }
@@ -118,11 +123,14 @@ Change change_at_equal_predictors(PooledRows rows, const std::vector<Stratum>& s
                                   std::size_t comparisons) {
   const std::vector<double> for_ratio = weights_for_ratio(rows, strata, balancing, tau);
   const bool has_ratio = !for_ratio.empty();
+  // The solver breaks ties by a jitter, which is no change.
+  const double negligible = 1e-9 * (has_ratio ? 1 : least_magnitude(rows.y));
   if (has_ratio) rows.y = logarithms_of(std::move(rows.y));
   const auto shift = shift_between_sides(std::move(rows), has_ratio ? for_ratio : balancing, tau);
   if (!shift) return {};
   const auto at = [&](double errors) {
-    const double value = shift->value + (errors * shift->standard_error);
+    double value = shift->value + (errors * shift->standard_error);
+    if (std::abs(value) < negligible) value = 0;
     return narrow(has_ratio ? std::exp(value) : value);
   };
   const auto interval_for = [&](std::size_t count) {

@@ -1,6 +1,7 @@
 #include "pipeline/prediction.hpp"
 
 #include <map>
+#include <ranges>
 
 #include "formula/key.hpp"
 #include "pipeline/curve.hpp"
@@ -18,6 +19,12 @@ void fail(v1::Prediction& answer, v1::Prediction::Code code, const std::string& 
 void fail_for_predictors(v1::Prediction& answer) {
   fail(answer, v1::Prediction::UNSEEN_PREDICTORS,
        "this key has not seen one of the category's values, or too few records for its lags");
+}
+
+std::vector<double> sample_quantiles(const Plan& plan, const Series& series) {
+  const auto totals = merged(plan, series.timeline().panes()).summary->totals(plan);
+  return totals->sketch.quantiles(plan.model.taus) | std::views::transform(&Quantile::value) |
+         std::ranges::to<std::vector>();
 }
 
 /// Answers the questions about one key, in order.
@@ -50,16 +57,17 @@ class Answerer {
 
  private:
   std::vector<double> levels_at(Row row, std::span<const double> x, v1::Prediction& out) {
+    if (options_->next) return series_->forecast(*plan_, x);
     std::optional<std::int64_t> time;
     if (plan_->time && questions_->has(row, *plan_->time)) time = context_->records->times[row];
-    if (options_->next) return series_->forecast(*plan_, x, time);
     std::optional<std::shared_ptr<const BaselineFit>>& fit = fits_.at(time ? 1 : 0);
     if (!fit) fit = series_->baseline_fit(*plan_, {.use_times = time.has_value()});
+    curved_ = *fit && !(*fit)->linear();
     out.set_extrapolated(*fit && (*fit)->extrapolates(x));
     // The sketch has every record, and not just a sample.
     if (!plan_->has_predictors() &&
         (!*fit || (!plan_->windowed() && !(*fit)->has_time_pattern()))) {
-      if (!sample_quantiles_) sample_quantiles_ = series_->sample_quantiles(*plan_);
+      if (!sample_quantiles_) sample_quantiles_ = sample_quantiles(*plan_, *series_);
       return *sample_quantiles_;
     }
     if (!*fit) return {};
@@ -73,7 +81,8 @@ class Answerer {
       quantile.set_tau(plan_->model.taus[l]);
       quantile.set_value(levels[l]);
     }
-    if (mean_) out.set_mean(mean_->predict(x));
+    // The mean is a line, and would contradict a curve.
+    if (mean_ && !curved_) out.set_mean(mean_->predict(x));
     if (!questions_->has(row, plan_->y)) return;
     out.set_y(context_->records->y[row]);
     if (plan_->has_lower_bound() && out.y() < levels.front()) out.set_outside("below");
@@ -86,9 +95,9 @@ class Answerer {
   const PredictOptions* options_;
   Series* series_;
   std::optional<LeastSquaresFit> mean_;
-  // Each of these is solved when it is first needed.
-  std::array<std::optional<std::shared_ptr<const BaselineFit>>, 2>
-      fits_;  // Without and with times.
+  bool curved_ = false;
+  // Each of these is solved when it is first needed. The fits are without and with times.
+  std::array<std::optional<std::shared_ptr<const BaselineFit>>, 2> fits_;
   std::optional<std::vector<double>> sample_quantiles_;
   std::optional<Curves> curves_;
 };

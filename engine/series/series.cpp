@@ -59,8 +59,10 @@ Series::Series(const Plan& plan, const Layout& layout, std::string key)
     : identity_(Identity{std::move(key), {}}),
       lags_(plan),
       forecaster_(Forecaster(layout.fixed_columns, plan.model.taus)) {
-  if (plan.windowed())
-    running_mean_.emplace(LeastSquares(layout.fixed_columns, plan.model.regression));
+  if (plan.windowed()) {
+    running_mean_.emplace(LeastSquares(layout.fixed_columns, plan.model.regression,
+                                       LeastSquares::Errors::kClassical));
+  }
 }
 
 void Series::add(const BatchContext& context, std::span<const Row> rows, SeriesEvents& events) {
@@ -100,7 +102,7 @@ std::size_t Series::extend_run(const BatchContext& context, std::span<const Row>
       lags_.rows_without_value(plan, records, rows.first(std::min(longest, rows.size())), count_);
   const std::size_t room =
       unlagged > 0 ? unlagged : longest - ((count_ - plan.longest_lag) % longest);
-  const std::size_t most = std::min(room, rows.size());
+  const std::size_t most = std::min({room, rows.size(), baseline_.room(count_)});
   const bool timed = plan.ages_by_time();
   if (!timed && !layout.has_categories) return most;
   for (std::size_t i = 1; i < most; ++i) {
@@ -129,6 +131,19 @@ void Series::add_run(const BatchContext& context, std::span<const Row> rows) {
   if (!run.means.empty()) scatter(plan, run, rows, *context.forecasts);
   lags_.add(plan, *context.records, rows, count_);
   count_ += rows.size();
+  if (baseline_.room(count_) == 0) review_baseline(context);
+}
+
+void Series::review_baseline(const BatchContext& context) {
+  const Plan& plan = *context.plan;
+  if (context.options->exact) return baseline_.start_at(2 * count_);
+  await_pane_updates(context);
+  baseline_.review(plan, timeline_.panes(), count_);
+  if (baseline_.feeds_forecast() && !forecaster_.has_extra()) {
+    const detail::TrainingRows past = baseline_.latest_rows(plan, timeline_.panes());
+    const Rows rows = past.rows(forecaster_.predictors());
+    forecaster_.restart_with_extra(rows, baseline_.forecast_inputs(plan, rows));
+  }
 }
 
 void Series::add_cells(const BatchContext& context, Row row, SeriesEvents& events) {
@@ -167,6 +182,7 @@ void Series::widen(const Plan& plan, std::size_t columns) {
   if (columns == forecaster_.predictors()) return;
   const ColumnMap map = ColumnMap::widening(forecaster_.predictors(), columns);
   for (Pane& pane : timeline_.panes()) pane.summary.edit().remap(plan, map);
+  baseline_.remap(map);
   if (running_mean_) running_mean_->edit().remap(map);
   while (forecaster_.predictors() < columns) forecaster_.widen();
 }
@@ -209,13 +225,15 @@ void Series::learn(const BatchContext& context, Run& run) {
     buffers.importances.resize(size);
     buffers.sides.resize(size);
     buffers.means.resize(options.forecasts ? size : 0);
-    forecaster_.add(plan, run.rows, run.times, buffers.forecasts, buffers.importances);
+    forecaster_.add(plan, run.rows, run.times, buffers.forecasts, buffers.importances,
+                    forecast_inputs(plan, run.rows));
     mark_sides(plan, run.rows, buffers.forecasts, buffers.sides);
     run.forecasts = buffers.forecasts;
     run.importances = buffers.importances;
     run.sides = buffers.sides;
     run.means = buffers.means;
   }
+  baseline_.add(plan, timeline_.panes(), run);
   Run for_pane = run;
   if (running_mean_ && !run.forecasts.empty()) {
     run.means.empty() ? running_mean_->edit().add(run.rows)
@@ -247,6 +265,19 @@ std::optional<std::vector<double>> Series::next_predictors(const BatchContext& c
   return x;
 }
 
+void Series::pass_through_lags(const BatchContext& context, Row row) {
+  if (context.plan->has_lags()) lags_.add(*context.plan, *context.records, {&row, 1}, count_++);
+}
+
+std::vector<double> Series::forecast_inputs(const Plan& plan, const Rows& rows) const {
+  return forecaster_.has_extra() ? baseline_.forecast_inputs(plan, rows) : std::vector<double>();
+}
+
+std::vector<double> Series::forecast(const Plan& plan, std::span<const double> x) const {
+  static constexpr double kUnknownY = 0;
+  return forecaster_.forecast(x, forecast_inputs(plan, Rows::by_row(x, {&kUnknownY, 1})));
+}
+
 std::optional<LeastSquaresFit> Series::mean_fit(const Plan& plan) const {
   if (running_mean_) return (*running_mean_)->fit();
   return merged(plan, timeline_.panes()).summary->totals(plan)->least_squares.fit();
@@ -259,7 +290,10 @@ void Series::merge(const Plan& plan, const Layout& layout, Series other) {
     const ColumnMap map = identity_.edit().design.merge(layout, other.identity_->design);
     widen(plan, map.columns.size());
     for (Pane& pane : other.timeline_.panes()) pane.summary.edit().remap(plan, map);
+    other.baseline_.remap(map);
   }
+  baseline_.merge(plan, timeline_.panes(), std::move(other.baseline_), other.timeline_.panes(),
+                  count_ + other.count_);
   timeline_.merge(plan, other.timeline_);
   lags_.merge(plan, count_, other.lags_, other.count_);
   count_ += other.count_;

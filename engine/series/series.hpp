@@ -12,6 +12,7 @@
 #include "formula/lags.hpp"
 #include "series/backlog.hpp"
 #include "series/history.hpp"
+#include "series/series_baseline.hpp"
 #include "series/series_forecaster.hpp"
 #include "series/timeline.hpp"
 #include "tauline/engine_options.hpp"
@@ -76,7 +77,15 @@ class Series {
   /// lag has no value yet.
   [[nodiscard]] std::optional<std::vector<double>> next_predictors(const BatchContext& context,
                                                                    Row row) const;
-  [[nodiscard]] const SeriesForecaster& forecaster() const { return forecaster_; }
+  /// Lets later rows take their lags from this one, without learning it.
+  void pass_through_lags(const BatchContext& context, Row row);
+  /// As SeriesForecaster::forecast().
+  [[nodiscard]] std::vector<double> forecast(const Plan& plan, std::span<const double> x) const;
+  [[nodiscard]] const SeriesBaseline& baseline() const { return baseline_; }
+  [[nodiscard]] std::shared_ptr<const BaselineFit> baseline_fit(
+      const Plan& plan, BaselineFit::Options options) const {
+    return baseline_.fit(plan, timeline_.panes(), count_, options);
+  }
   /// What the mean forecast comes from.
   [[nodiscard]] std::optional<LeastSquaresFit> mean_fit(const Plan& plan) const;
 
@@ -90,7 +99,9 @@ class Series {
 
   void serialize(auto& archive) {
     archive(identity_, count_, backlog_, lags_, forecaster_, running_mean_, timeline_, seen_at);
-    if (archive.version() >= 2) lags_.serialize_time_lags(archive);
+    if (archive.version() < 2) return baseline_.start_at(count_);
+    lags_.serialize_time_lags(archive);
+    archive(baseline_);
   }
 
   std::int64_t seen_at = 0;  ///< The stream's time at the last record.
@@ -111,6 +122,8 @@ class Series {
   [[nodiscard]] Rows design_matrix(const BatchContext& context, std::span<const Row> rows) const;
   [[nodiscard]] bool may_defer(const BatchContext& context, std::size_t records) const;
   void learn_backlog(const Plan& plan);
+  [[nodiscard]] std::vector<double> forecast_inputs(const Plan& plan, const Rows& rows) const;
+  void review_baseline(const BatchContext& context);
   /// Fills in the run's forecasts, and then adds it to the current pane.
   void learn(const BatchContext& context, Run& run);
 
@@ -121,6 +134,7 @@ class Series {
   SeriesForecaster forecaster_;
   std::optional<Shared<LeastSquares>> running_mean_;  // Carries the mean forecast across windows.
   Timeline timeline_;
+  SeriesBaseline baseline_;
   std::optional<Shared<History>> history_;
 };
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "estimators/baseline/lack_of_fit.hpp"
-#include "estimators/baseline/training_rows.hpp"
 
 namespace tauline {
 namespace {
@@ -13,9 +12,8 @@ using detail::TrainingRows;
 
 constexpr std::size_t kMostForecastInputs = 4;
 constexpr std::size_t kRowsTested = 4096;
-constexpr std::uint64_t kGrowthBetweenTests = 4;
-// A new record pays for this many steps of training for each predictor, up to a limit. The gain
-// shrinks once the sample is nearly full, and so do the steps.
+// A new record pays for this many steps of training for each predictor, up to a limit. The first
+// records gain more from steps than those that come when the sample is nearly full.
 constexpr double kStepsPerPredictor = 2;
 constexpr double kMostSteps = 10;
 constexpr double kCountOfFullTraining = 20'000;
@@ -23,14 +21,11 @@ constexpr double kCountOfFullTraining = 20'000;
 /// With a half-life, only the panes' sample forgets.
 bool may_have_own_sample(const Plan& plan) { return plan.windowed() || !plan.forgets(); }
 
-bool shows_curve(const Plan& plan, const RowSample& sample, std::size_t predictors) {
-  TrainingRows rows = TrainingRows::of(sample);
-  rows.columns = predictors;
-  if (const std::size_t step = rows.size() / kRowsTested; step > 1)
-    rows = rows.where([step](std::size_t i) { return i % step == 0; });
-  return rows.size() > 0 &&
-         detail::lacks_fit(
-             rows, detail::fit_lines(rows, predictors, {0.5}, plan.model.regression)[0], 0.5);
+bool shows_curve(const Plan& plan, const TrainingRows& all) {
+  const std::size_t step = std::max<std::size_t>(all.size() / kRowsTested, 1);
+  const TrainingRows rows = all.where([step](std::size_t i) { return i % step == 0; });
+  return detail::lacks_fit(
+      rows, detail::fit_lines(rows, rows.columns, {0.5}, plan.model.regression)[0], 0.5);
 }
 
 }  // namespace
@@ -54,54 +49,61 @@ void SeriesBaseline::add(const Plan& plan, std::span<const Pane> panes, const Ru
   own(plan, panes, run.rows.predictors()).add(run.rows, seconds, run.importances);
 }
 
+TrainingRows SeriesBaseline::sampled_rows(const Plan& plan, std::span<const Pane> panes) const {
+  if (!own_) return TrainingRows::of(merged(plan, panes).summary->sample());
+  TrainingRows rows = TrainingRows::of((*own_)->sample());
+  rows.columns = (*own_)->predictors();  // Without the time.
+  return rows;
+}
+
 void SeriesBaseline::review(const Plan& plan, std::span<const Pane> panes, std::uint64_t count) {
-  next_review_ = count * kGrowthBetweenTests;
-  std::optional<Pane> shared;
-  if (!own_) shared = merged(plan, panes);
-  const RowSample& sample = own_ ? (*own_)->sample() : shared->summary->sample();
-  const std::size_t predictors = own_ ? (*own_)->predictors() : sample.predictors();
-  if (predictors == 0 || (!network_ && !shows_curve(plan, sample, predictors))) return;
+  next_review_ = count * (count < kRowsTested ? 2 : 4);
+  if (!plan.has_predictors()) return;
+  const TrainingRows rows = sampled_rows(plan, panes);
+  if (rows.size() == 0 || rows.columns == 0 || (!network_ && !shows_curve(plan, rows))) return;
+  if (may_have_own_sample(plan)) own(plan, panes, rows.columns).enlarge();
+  // The network would have seen the records within the horizon.
+  if (plan.model.horizon.count() > 0) return;
   if (!network_) network_.emplace(detail::QuantileNetwork(plan.model.taus));
-  train(sample, predictors, count);
-  if (may_have_own_sample(plan)) own(plan, panes, predictors).enlarge();
+  train(rows, count);
   const double growth =
       std::clamp(static_cast<double>(count) / (4 * kCountOfFullTraining), 0.25, 1.0);
   next_review_ = count + static_cast<std::uint64_t>(growth * static_cast<double>(count));
 }
 
-void SeriesBaseline::train(const RowSample& sample, std::size_t predictors, std::uint64_t count) {
-  const TrainingRows all = TrainingRows::of(sample);
-  if (all.size() == 0) return;
+void SeriesBaseline::train(const TrainingRows& all, std::uint64_t count) {
+  const std::size_t predictors = all.columns;
   const Rows rows = all.rows(predictors);
   detail::QuantileNetwork& network = network_->edit();
   if (count >= 2 * adapted_at_ || predictors != network.knots().size()) {
     network.adapt(rows);
     adapted_at_ = count;
   }
+  const double maturity = static_cast<double>(count) / kCountOfFullTraining;
   const double steps =
       std::min(kStepsPerPredictor * static_cast<double>(predictors + 1), kMostSteps) *
-      std::min(1.0, std::pow(static_cast<double>(count) / kCountOfFullTraining, -1.5));
+      std::pow(maturity, maturity < 1 ? -0.3 : -1.5);
   const auto records = static_cast<std::size_t>(
       steps * static_cast<double>(count - std::exchange(trained_at_, count)));
   network.train(rows, std::max(records, rows.size()), detail::kLearningRate);
 }
 
-std::size_t SeriesBaseline::input_count(const Plan& plan) const {
-  return network_ && (*network_)->trained() ? std::min(plan.model.taus.size(), kMostForecastInputs)
-                                            : 0;
+std::vector<double> SeriesBaseline::forecast_inputs(const Plan& plan, const Rows& rows) const {
+  const std::size_t levels = plan.model.taus.size();
+  std::vector<double> values(rows.size() * levels);
+  (*network_)->predict(rows, values);
+  if (levels <= kMostForecastInputs) return values;
+  for (std::size_t i = 0; i < rows.size() * kMostForecastInputs; ++i) {
+    const std::size_t level = (i % kMostForecastInputs) * (levels - 1) / (kMostForecastInputs - 1);
+    values[i] = values[((i / kMostForecastInputs) * levels) + level];
+  }
+  values.resize(rows.size() * kMostForecastInputs);
+  return values;
 }
 
-void SeriesBaseline::forecast_inputs(const Plan& plan, const Rows& rows,
-                                     std::span<double> columns) const {
-  const std::size_t levels = plan.model.taus.size();
-  const std::size_t inputs = input_count(plan);
-  std::vector<double> quantiles(rows.size() * levels);
-  (*network_)->predict(rows, quantiles);
-  for (std::size_t input = 0; input < inputs; ++input) {
-    const std::size_t level = input * (levels - 1) / std::max<std::size_t>(inputs - 1, 1);
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      columns[(input * rows.size()) + i] = quantiles[(i * levels) + level];
-  }
+TrainingRows SeriesBaseline::latest_rows(const Plan& plan, std::span<const Pane> panes) const {
+  const TrainingRows all = sampled_rows(plan, panes);
+  return all.where([&all](std::size_t i) { return i + kRowsTested >= all.size(); });
 }
 
 void SeriesBaseline::remap(const ColumnMap& map) {

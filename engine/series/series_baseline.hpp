@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "estimators/baseline/training_rows.hpp"
 #include "series/pane.hpp"
 #include "tauline/baseline.hpp"
 
@@ -26,10 +27,13 @@ class SeriesBaseline {
   /// Call before the panes take the run.
   void add(const Plan& plan, std::span<const Pane> panes, const Run& run);
 
-  /// How many columns forecast_inputs() writes; 0 while a line does as well.
-  [[nodiscard]] std::size_t input_count(const Plan& plan) const;
-  /// Writes some of the network's levels at these rows, one level after another.
-  void forecast_inputs(const Plan& plan, const Rows& rows, std::span<double> columns) const;
+  /// False while a line does as well.
+  [[nodiscard]] bool feeds_forecast() const { return network_ && (*network_)->trained(); }
+  /// Some of the network's levels at these rows, one row after another.
+  [[nodiscard]] std::vector<double> forecast_inputs(const Plan& plan, const Rows& rows) const;
+  /// The last of the sampled records, in order.
+  [[nodiscard]] detail::TrainingRows latest_rows(const Plan& plan,
+                                                 std::span<const Pane> panes) const;
 
   void remap(const ColumnMap& map);
   /// Call before the panes are merged. Both must have the same columns.
@@ -61,7 +65,9 @@ class SeriesBaseline {
   };
 
   Baseline& own(const Plan& plan, std::span<const Pane> panes, std::size_t predictors);
-  void train(const RowSample& sample, std::size_t predictors, std::uint64_t count);
+  [[nodiscard]] detail::TrainingRows sampled_rows(const Plan& plan,
+                                                  std::span<const Pane> panes) const;
+  void train(const detail::TrainingRows& all, std::uint64_t count);
 
   std::optional<Shared<Baseline>> own_;
   std::optional<Shared<detail::QuantileNetwork>> network_;

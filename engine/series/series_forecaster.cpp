@@ -46,14 +46,6 @@ std::int64_t local_seconds(const Plan& plan, std::int64_t time) {
 void SeriesForecaster::add(const Plan& plan, const Rows& rows, std::span<const std::int64_t> times,
                            std::span<double> forecasts, std::span<double> importances,
                            std::span<const double> extra) {
-  if (!extra.empty()) {
-    const std::size_t columns = extra.size() / rows.size();
-    if (last_extra_.empty()) {
-      extra_column_ = linear_.predictors();
-      for (std::size_t j = 0; j < columns; ++j) widen();
-    }
-    last_extra_.assign_range(extra.last(columns));
-  }
   const Rows all = with_extra(rows, extra);
   const bool ahead = plan.model.horizon.count() > 0;
   const bool timed = follows_time(plan);
@@ -82,12 +74,20 @@ void SeriesForecaster::add(const Plan& plan, const Rows& rows, std::span<const s
   }
 }
 
+void SeriesForecaster::restart_with_extra(const Rows& rows, std::span<const double> extra) {
+  if (extra.empty()) return;
+  extra_column_ = rows.predictors();
+  extra_count_ = extra.size() / rows.size();
+  linear_ = Forecaster(extra_column_ + extra_count_, linear_.taus());
+  linear_.add(with_extra(rows, extra));
+}
+
 Rows SeriesForecaster::with_extra(const Rows& rows, std::span<const double> extra) const {
-  if (last_extra_.empty()) return rows;
+  if (!has_extra()) return rows;
   thread_local std::vector<double> buffer;
   const std::size_t size = rows.size();
   const std::size_t stride = size | 8U;  // Not a large power of two, which would crowd the cache.
-  const std::size_t columns = last_extra_.size();
+  const std::size_t columns = extra_count_;
   buffer.resize(linear_.predictors() * stride);
   for (std::size_t j = 0; j < rows.predictors(); ++j) {
     double* const column = &buffer[(j < extra_column_ ? j : j + columns) * stride];
@@ -95,8 +95,7 @@ Rows SeriesForecaster::with_extra(const Rows& rows, std::span<const double> extr
   }
   for (std::size_t j = 0; j < columns; ++j) {
     double* const column = &buffer[(extra_column_ + j) * stride];
-    for (std::size_t i = 0; i < size; ++i)
-      column[i] = extra.empty() ? last_extra_[j] : extra[(i * columns) + j];
+    for (std::size_t i = 0; i < size; ++i) column[i] = extra[(i * columns) + j];
   }
   return {buffer.data(), linear_.predictors(), 1, stride, rows.y(), rows.weights()};
 }
@@ -178,10 +177,7 @@ void SeriesForecaster::review(const Plan& plan) {
 std::vector<double> SeriesForecaster::forecast(std::span<const double> x,
                                                std::span<const double> extra) const {
   std::vector<double> all(x.begin(), x.end());
-  if (!last_extra_.empty()) {
-    all.insert_range(all.begin() + static_cast<std::ptrdiff_t>(extra_column_),
-                     extra.empty() ? last_extra_ : extra);
-  }
+  all.insert_range(all.begin() + static_cast<std::ptrdiff_t>(extra_column_), extra);
   if (!queue_) return forecast_next(all);
   SeriesForecaster caught_up = *this;
   for (const HorizonQueue::Record& record : (*queue_)->waiting()) caught_up.learn(record);

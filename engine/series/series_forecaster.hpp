@@ -25,17 +25,20 @@ class SeriesForecaster {
   explicit SeriesForecaster(Forecaster linear) : linear_(std::move(linear)) {}
 
   /// Without the extra ones.
-  [[nodiscard]] std::size_t predictors() const { return linear_.predictors() - last_extra_.size(); }
+  [[nodiscard]] std::size_t predictors() const { return linear_.predictors() - extra_count_; }
 
   /// Forecasts each record, then learns it. `forecasts` and `importances` are filled as by
   /// Forecaster::add(). `times` may be empty if the model has no use for time.
   ///
-  /// `extra` holds further predictors, one record after another. They begin to exist at the first
-  /// record that has them, and their number must not change. If they are left out later, they
-  /// keep their last values.
+  /// `extra` holds the predictors that restart_with_extra() has added, one record after another.
   void add(const Plan& plan, const Rows& rows, std::span<const std::int64_t> times,
            std::span<double> forecasts, std::span<double> importances,
            std::span<const double> extra = {});
+
+  /// Starts the Forecaster afresh on past records, with further predictors. That learns them far
+  /// sooner than adding them to one that has settled. Not for a model with a horizon.
+  void restart_with_extra(const Rows& rows, std::span<const double> extra);
+  [[nodiscard]] bool has_extra() const { return extra_count_ > 0; }
 
   /// The forecast of the next record, or with a horizon of one that far after the last. Empty
   /// until a record has been added.
@@ -47,7 +50,7 @@ class SeriesForecaster {
 
   void serialize(auto& archive) {
     archive(linear_, combination_, queue_, trials_, spacing_, count_, next_time_, extra_column_,
-            last_extra_);
+            extra_count_);
   }
 
  private:
@@ -70,7 +73,7 @@ class SeriesForecaster {
   std::uint64_t count_ = 0;
   std::int64_t next_time_ = 0;    // What forecast() is for: local, in seconds.
   std::size_t extra_column_ = 0;  // The first of them among the Forecaster's predictors.
-  std::vector<double> last_extra_;
+  std::size_t extra_count_ = 0;
 };
 
 }  // namespace tauline

@@ -42,7 +42,7 @@ inline constexpr std::optional<SectionType> kSectionOf<QuantileSketch>{
     {v1::Section::QUANTILE_SKETCH, 1}};
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<LeastSquares>{
-    {v1::Section::LEAST_SQUARES, 1}};
+    {v1::Section::LEAST_SQUARES, 2}};
 template <>
 inline constexpr std::optional<SectionType> kSectionOf<SeriesBaseline>{{v1::Section::BASELINE, 1}};
 

@@ -52,8 +52,10 @@ class RowSample {
     Rows rows_;
   };
   [[nodiscard]] Held held() const { return Held(*this); }
-  /// For each of those, the weight of the records that it stands for; 0 if that is negligible.
-  [[nodiscard]] std::vector<double> stream_weights() const;
+
+  /// The weight that each row of held() stands for, with that of the records that were dropped. It
+  /// is 0 for a row that has faded to nothing.
+  [[nodiscard]] std::vector<double> represented_weights() const;
 
   /// `importances` are positive, one for each record, such as a Forecaster's; empty means equal.
   void add(const Rows& rows, std::span<const double> importances = {});

@@ -11,7 +11,7 @@ TrainingRows TrainingRows::of(const RowSample& sample) {
   const RowSample::Held held = sample.held();
   const Rows& rows = held.rows();
   TrainingRows all{
-      rows.predictors(), {}, {rows.y().begin(), rows.y().end()}, sample.stream_weights()};
+      rows.predictors(), {}, {rows.y().begin(), rows.y().end()}, sample.represented_weights()};
   if (all.columns > 0 && all.size() > 0)
     all.x.assign(&rows.x(0, 0), &rows.x(0, 0) + (all.columns * all.size()));
   if (!std::ranges::contains(all.weights, 0)) return all;

@@ -24,12 +24,11 @@ HWY_INLINE void score_learners(Ensemble& ensemble, const EnsembleWorkspace& work
   const double tau = ensemble.tau;
   // A residual is clipped at scale / (1 - tau) above and scale / tau below, times a constant, as
   // the level withstands a share 1 - tau of outliers above and tau below.
-  const double clip_in_scales =
-      std::min(hyperparameters::kScaleClip * 4 * ensemble.tail_factor * ensemble.tail_factor,
-               tile.max_scale_clip);
-  const LearnerLanes limit = LearnerLanes(ensemble.scales) * (clip_in_scales * tile.clip_factor);
-  const LearnerLanes below = limit * (tau - 1);
-  const LearnerLanes above = limit * tau;
+  const double limit =
+      hyperparameters::kScaleClip * 4 * ensemble.tail_factor * ensemble.tail_factor;
+  const LearnerLanes scales = LearnerLanes(ensemble.scales) * tile.clip_factor;
+  const LearnerLanes below = scales * -std::min(limit * (1 - tau), tile.max_scale_clip);
+  const LearnerLanes above = scales * std::min(limit * tau, tile.max_scale_clip);
   const double loss_limit = hyperparameters::kLossClip * ensemble.scale;
   PerRecord blend_errors;
   clip(RecordLanes(tile.y) - work.blend, loss_limit).store(blend_errors);

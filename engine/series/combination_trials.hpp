@@ -47,7 +47,7 @@ class CombinationTrials {
 
  private:
   static constexpr std::uint64_t kRecordsPerReview = 1024;
-  static constexpr std::uint64_t kBackOff = 3;
+  static constexpr std::uint64_t kBackOff = 4;
   static constexpr double kGainPerRecord = 1e-6;
   static constexpr double kMostGainNeeded = 0.2;
   static constexpr double kLossKept = 0.85;  // At each review.

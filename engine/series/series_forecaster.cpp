@@ -11,17 +11,19 @@ namespace {
 
 using detail::Combination;
 
-// Records this many seconds apart have seasons once they cover a quarter of a day. Closer ones
-// change so little from one to the next that following them does as well.
+// In seconds. Closer records change so little from one to the next that following them does as well
+// as seasons would.
 constexpr double kSeasonalSpacing = 9;
-constexpr double kSeasonalSpan = 6 * 3600;
-constexpr double kFullWindowSpan = 2 * 86'400;
+constexpr double kSparseSpacing = 120;
 constexpr double kDenseSpacing = 0.5;
+constexpr double kEarlySpan = 6 * 3600;
+constexpr double kMatureSpan = 2 * 86'400;
 
-// The records before a trial. Residuals look correlated for as long as slopes are being learned.
+// The records before a trial. Residuals look correlated for as long as slopes are being learned,
+// and a log of requests seldom gains.
 constexpr std::uint64_t kFirstTrial = 64;
 constexpr std::uint64_t kFirstTrialWithSlopes = 4096;
-constexpr std::uint64_t kFirstTrialIfDense = 32'768;
+constexpr std::uint64_t kFirstTrialOfRequests = 32'768;
 
 constexpr std::size_t kShortestWindow = 96;
 constexpr double kFullWindowRecords = 2048;
@@ -75,7 +77,7 @@ void SeriesForecaster::add(const Plan& plan, const Rows& rows, std::span<const s
     if (timed) spacing_.observe(count_, part_times.back());
     review(plan);
   }
-  if (timed && combination_) {
+  if (timed) {
     const double step = std::clamp(spacing_.seconds(), 0.0, 1e7);
     next_time_ = ahead ? local_seconds(plan, times.back() + plan.model.horizon.count())
                        : local_seconds(plan, times.back() + std::llround(step * 1e9));
@@ -146,30 +148,40 @@ void SeriesForecaster::forecast_ahead(const Plan& plan, const Rows& rows,
 
 void SeriesForecaster::learn(const HorizonQueue::Record& record) {
   linear_.add(record.x, record.y, record.weight);
-  combination_->edit().learn(record.forecast, record.y, record.weight);
+  combination_->edit().learn(record.forecast, record.y, record.weight, (*queue_)->waiting().size());
+}
+
+bool SeriesForecaster::is_seasonal() const {
+  if (seasonal_) return 2 * spacing_.seconds() >= kSeasonalSpacing;
+  const bool metric = spacing_.regular() || spacing_.seconds() >= kSparseSpacing;
+  return spacing_.seconds() >= kSeasonalSpacing &&
+         spacing_.span() >= (metric ? kEarlySpan : kMatureSpan);
+}
+
+bool SeriesForecaster::deserves_trial(const Plan& plan) const {
+  const bool requests =
+      follows_time(plan) && (!spacing_.regular() || spacing_.seconds() < kDenseSpacing);
+  if (!trials_.may_begin(count_) || count_ < (requests ? kFirstTrialOfRequests : kFirstTrial))
+    return false;
+  const bool slopes_known = linear_.predictors() == 0 || count_ >= kFirstTrialWithSlopes;
+  return linear_.outliers_cluster() || (slopes_known && linear_.residuals_are_correlated());
 }
 
 void SeriesForecaster::review(const Plan& plan) {
   const bool ahead = plan.model.horizon.count() > 0;
-  const bool seasonal = spacing_.seconds() >= kSeasonalSpacing && spacing_.span() >= kSeasonalSpan;
-  const bool dense = follows_time(plan) && spacing_.seconds() < kDenseSpacing;
+  seasonal_ = is_seasonal();
   if (!combination_) {
-    const bool slopes_known = linear_.predictors() == 0 || count_ >= kFirstTrialWithSlopes;
-    const bool promising =
-        linear_.outliers_cluster() || (slopes_known && linear_.residuals_are_correlated());
-    const bool allowed =
-        trials_.may_begin(count_) && count_ >= (dense ? kFirstTrialIfDense : kFirstTrial);
-    if (!seasonal && !(promising && allowed)) return;
+    if (!seasonal_ && !deserves_trial(plan)) return;
     combination_.emplace(Combination(linear_.taus(), linear_.bounds()));
     trials_.begin(count_, linear_.taus().size());
-  } else if (!ahead && !trials_.review(count_) && !seasonal) {
+  } else if (!ahead && !trials_.review(count_) && !seasonal_) {
     return combination_.reset();
   }
   Combination& combination = combination_->edit();
-  if (seasonal || (ahead && count_ >= 8)) combination.set_spacing(spacing_.seconds());
+  if (seasonal_ || (ahead && count_ >= 8)) combination.set_spacing(spacing_.seconds());
   // A young series keeps short windows, so that many such keys take little memory.
   const double maturity =
-      std::max(spacing_.span() / kFullWindowSpan, static_cast<double>(count_) / kFullWindowRecords);
+      std::max(spacing_.span() / kMatureSpan, static_cast<double>(count_) / kFullWindowRecords);
   const double window = ahead ? 1 : std::min(maturity, 1.0);
   combination.set_window(
       std::max(kShortestWindow, static_cast<std::size_t>(window * Combination::kLongestWindow)));
@@ -198,6 +210,7 @@ std::vector<double> SeriesForecaster::forecast_next(std::span<const double> x) c
 
 void SeriesForecaster::widen() {
   linear_.widen();
+  if (combination_) combination_->edit().add_predictors();
   if (queue_) queue_->edit().widen();
 }
 

@@ -46,8 +46,8 @@ class SeriesForecaster {
   void widen();
 
   void serialize(auto& archive) {
-    archive(linear_, combination_, queue_, trials_, spacing_, count_, next_time_, extra_column_,
-            last_extra_);
+    archive(linear_, combination_, queue_, trials_, spacing_, seasonal_, count_, next_time_,
+            extra_column_, last_extra_);
   }
 
  private:
@@ -59,6 +59,8 @@ class SeriesForecaster {
                       std::span<double> forecasts);
   void learn(const HorizonQueue::Record& record);
   [[nodiscard]] std::vector<double> forecast_next(std::span<const double> x) const;
+  [[nodiscard]] bool is_seasonal() const;
+  [[nodiscard]] bool deserves_trial(const Plan& plan) const;
   /// Starts, adjusts or ends the combination.
   void review(const Plan& plan);
 
@@ -67,6 +69,7 @@ class SeriesForecaster {
   std::optional<detail::Shared<HorizonQueue>> queue_;
   CombinationTrials trials_;
   Spacing spacing_;
+  bool seasonal_ = false;  // The combination then runs whatever it gains.
   std::uint64_t count_ = 0;
   std::int64_t next_time_ = 0;    // What forecast() is for: local, in seconds.
   std::size_t extra_column_ = 0;  // The first of them among the Forecaster's predictors.

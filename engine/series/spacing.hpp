@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 namespace tauline {
@@ -15,7 +16,10 @@ class Spacing {
     if (record_ > 0) {
       const auto records = static_cast<double>(record - record_);
       const double gap = std::max(time - time_, 0.0) / records;
-      seconds_ = seconds_ == 0 ? gap : seconds_ + (0.25 * (std::min(gap, 3 * seconds_) - seconds_));
+      steady_ = std::abs(gap - gap_) < 0.005 * gap ? steady_ + 1 : 0;
+      gap_ = gap;
+      const bool trusted = seconds_ == 0 || record <= 16 || steady_ > 0;
+      seconds_ = trusted ? gap : seconds_ + (0.25 * (std::min(gap, 3 * seconds_) - seconds_));
       span_ += records * std::min(gap, 3 * seconds_);
     }
     record_ = record;
@@ -23,14 +27,18 @@ class Spacing {
   }
 
   [[nodiscard]] double seconds() const { return seconds_; }
+  /// Whether records come by a clock, like the samples of a metric and unlike requests.
+  [[nodiscard]] bool regular() const { return steady_ >= 2; }
   /// The seconds that the records cover, without long pauses.
   [[nodiscard]] double span() const { return span_; }
 
-  void serialize(auto& archive) { archive(record_, time_, seconds_, span_); }
+  void serialize(auto& archive) { archive(record_, time_, gap_, steady_, seconds_, span_); }
 
  private:
   std::uint64_t record_ = 0;
   double time_ = 0;
+  double gap_ = 0;            // The mean between the last two observations.
+  std::uint64_t steady_ = 0;  // Such means in a row that equalled the one before.
   double seconds_ = 0;
   double span_ = 0;
 };

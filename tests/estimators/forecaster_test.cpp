@@ -177,7 +177,7 @@ TEST(Forecaster, UnlearnsAnIsolatedSpike) {
   for (const int length : {1, 10, 100}) {
     Dice dice;
     Forecaster forecaster(0, {0.999});
-    for (int i = -2000; i < length + 50; ++i)
+    for (int i = -2000; i < length + 80; ++i)
       forecaster.add({}, (100 + (5 * dice.normal())) * (i >= 0 && i < length ? 50 : 1));
     EXPECT_NEAR(forecaster.forecast({})[0], 115.5, 12) << length;
   }

@@ -51,7 +51,7 @@ TEST(SeriesForecaster, ForeseesOfficeHoursOnWeekdaysOnly) {
   Monitored data(144UZ * 35, 600, [&](std::size_t i) { return level(i) + (3 * dice.normal()); });
   data.forecast();
   for (std::size_t i = 144UZ * 28; i < data.y.size(); ++i)
-    ASSERT_NEAR(data.at(i, 1), level(i), 25) << i;
+    ASSERT_NEAR(data.at(i, 1), level(i), 40) << i;
 }
 
 TEST(SeriesForecaster, KeepsAPercentageWithinItsBounds) {

@@ -60,6 +60,12 @@ SeasonalAutoregression::Prediction SeasonalAutoregression::predict(const Context
       kLeastScale + (((combination::kFastScaleWeight * scales_[0]) + scales_[1] +
                       (combination::kLongScaleWeight * scales_[2])) /
                      (combination::kFastScaleWeight + 1 + combination::kLongScaleWeight));
+  const auto steps = [&](std::size_t s, const SeasonalProfile::Slot* slot) {
+    return slot != nullptr && slot->periods > 1 &&
+           std::abs(out.seasons[s] - seasons_[s].last) >
+               combination::kSeasonalStep * std::max<double>(scales_[1], slot->deviation);
+  };
+  out.at_step = steps(1, day) || steps(2, week);
   out.scale = out.recent_scale * error_factor(hour, combination::kHourErrorPrior) *
               error_factor(day, combination::kDayErrorPrior);
   return out;

@@ -35,9 +35,12 @@ class SeasonalAutoregression {
     double reference = 0;
     double centre = 0;
     double recent_scale = 1;
-    double scale = 1;  ///< The recent one, adjusted for the time of hour and day.
+    bool at_step = false;  ///< The daily or weekly profile changes sharply here.
+    double scale = 1;      ///< The recent one, adjusted for the time of hour and day.
+    /// The weekly profile in the units of y, or the daily one until there is a weekly.
+    [[nodiscard]] double weekly() const { return transform.inverse(seasons[2]); }
     void serialize(auto& archive) {
-      archive(transform, inputs, seasons, reference, centre, recent_scale, scale);
+      archive(transform, inputs, seasons, reference, centre, recent_scale, at_step, scale);
     }
   };
 

@@ -15,13 +15,13 @@ constexpr std::uint64_t kRecordsBeforeTransforms = 8;
 constexpr std::uint64_t kRecordsPerTransform = 256;
 constexpr std::uint64_t kRecordsBeforeCombining = 24;  // Until then the linear forecast stands.
 constexpr std::uint64_t kRecordsBeforeBursts = 128;
-constexpr std::uint64_t kCalmRecords = 24;  // A burst is over after these.
+constexpr std::uint64_t kCalmRecords = 64;  // A burst is over after these.
 constexpr double kSettledDistance = 0.25;   // In ranges of the recent values.
 
 }  // namespace
 
 Combination::Combination(std::span<const double> taus, const Bounds& bounds)
-    : weights_(taus.begin(), taus.end()), bounds_(bounds) {}
+    : weights_(taus.begin(), taus.end()), step_weights_(weights_), bounds_(bounds) {}
 
 void Combination::set_spacing(double seconds) {
   std::int64_t resolution = 60;
@@ -50,27 +50,40 @@ void Combination::forecast(std::int64_t time, std::span<const double> linear, Fo
       time, linear[static_cast<std::size_t>(middle - weights_.begin())], values_.quantile(0.5),
       out.day_earlier};
   out.predictions = {autoregressions_[0].predict(context), autoregressions_[1].predict(context)};
+  out.weekly = out.predictions[1].weekly();
 
   const SeasonalAutoregression& strong = autoregressions_[0];
   out.point = {strong.last(), strong.recent_mean(), clip(out.predictions[0].centre, 1e3)};
+  const std::vector<MemberWeights>& weights = weights_for(out);
   thread_local std::vector<double> taus;
   taus.resize(linear.size());
-  std::ranges::transform(weights_, taus.begin(), &MemberWeights::adjusted_tau);
+  std::ranges::transform(weights, taus.begin(), &MemberWeights::adjusted_tau);
   const double range = strong.transform().forward(values_.quantile(0.98)) -
                        strong.transform().forward(values_.quantile(0.02));
   if (!neighbours_.empty()) neighbours_.quantiles(out.point, range, taus, out.levels);
   for (std::size_t l = 0; l < linear.size(); ++l) {
     out.members.push_back(members_at(taus[l], linear[l], out.levels[l], out));
-    out.levels[l] =
-        count_ < kRecordsBeforeCombining ? linear[l] : weights_[l].combine(out.members.back());
+    out.levels[l] = count_ < kRecordsBeforeCombining
+                        ? linear[l]
+                        : weights[l].combine(out.members.back(), unit_);
   }
   constrain(out);
 }
 
 Members Combination::members_at(double tau, double linear, double neighbours,
                                 const Forecast& forecast) const {
-  Members members{linear, values_.quantile(tau), saturate(forecast.last + changes_.quantile(tau)),
-                  saturate(forecast.day_earlier + daily_changes_.quantile(tau)), neighbours};
+  Members members{linear,
+                  values_.quantile(tau),
+                  saturate(forecast.last + changes_.quantile(tau)),
+                  saturate(forecast.day_earlier + daily_changes_.quantile(tau)),
+                  saturate(forecast.weekly + weekly_errors_.quantile(tau)),
+                  neighbours};
+  if (!bounds_.has_predictors()) {  // Only they could justify a forecast far from the naive ones.
+    const double reach = combination::kLinearMargin * saturate(values_.largest() - values_.least());
+    const auto naive = std::minmax({members[member::kRecentValues], members[member::kLastValue],
+                                    members[member::kDayEarlier], members[member::kWeekly]});
+    linear = members[member::kLinear] = clamp(linear, naive.first - reach, naive.second + reach);
+  }
   // An error that is moderate in logarithms can be vast in y, so the other members set limits.
   const auto [least, most] = std::ranges::minmax(std::span(members).first(member::kNeighbours));
   const double low = values_.quantile(0.01);
@@ -104,7 +117,7 @@ void Combination::constrain(Forecast& forecast) const {
   std::ranges::sort(forecast.levels);
 }
 
-void Combination::learn(const Forecast& forecast, double y, double weight) {
+void Combination::learn(const Forecast& forecast, double y, double weight, std::size_t overlap) {
   bounds_.add(y);
   const double value = follow_burst(forecast, y);
   ++count_;
@@ -113,8 +126,14 @@ void Combination::learn(const Forecast& forecast, double y, double weight) {
       count_ == 1 ? weight : std::lerp(mean_weight_, std::min(weight, most * mean_weight_), 0.01);
   if (!forecast.members.empty()) {
     const double relative = std::min(weight / mean_weight_, most);
-    for (std::size_t l = 0; l < weights_.size(); ++l)
-      weights_[l].learn(forecast.members[l], forecast.levels[l], value, relative, unit_);
+    const double range = std::max(values_.largest(), value) - std::min(values_.least(), value);
+    const double independent =
+        relative / (1 + (static_cast<double>(overlap) / combination::kIndependentOverlap));
+    for (std::size_t l = 0; l < weights_.size(); ++l) {
+      MemberWeights& level = weights_for(forecast)[l];
+      level.learn(forecast.members[l], forecast.levels[l], value, relative, unit_, range);
+      level.calibrate(forecast.levels[l], value, independent);
+    }
     NearestNeighbours::Point point = forecast.point;
     for (double& z : point)
       z = autoregressions_[0].transform().from(forecast.predictions[0].transform, z);
@@ -123,6 +142,7 @@ void Combination::learn(const Forecast& forecast, double y, double weight) {
       autoregressions_[a].learn(forecast.predictions[a], forecast.time, value, window_);
     changes_.add(saturate(value - forecast.last), window_);
     daily_changes_.add(saturate(value - forecast.day_earlier), window_);
+    weekly_errors_.add(saturate(value - forecast.weekly), window_);
   }
   values_.add(value, window_);
   last_day_.add(forecast.time, value, 0);
@@ -188,6 +208,7 @@ void Combination::update_transforms() {
   autoregressions_[0].set_transform(strong);
   autoregressions_[1].set_transform({values_.quantile(0.5), combination::kMildUnit * wide});
   for (MemberWeights& level : weights_) level.rescale(unit_ / spread);
+  for (MemberWeights& level : step_weights_) level.rescale(unit_ / spread);
   unit_ = spread;
 }
 

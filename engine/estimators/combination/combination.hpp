@@ -30,8 +30,9 @@ class Combination {
     std::int64_t time = 0;
     double last = 0;
     double day_earlier = 0;
+    double weekly = 0;
     void serialize(auto& archive) {
-      archive(levels, members, predictions, point, time, last, day_earlier);
+      archive(levels, members, predictions, point, time, last, day_earlier, weekly);
     }
   };
 
@@ -41,22 +42,27 @@ class Combination {
 
   /// `time` is local, in seconds. `linear` is the Forecaster's, and must be finite.
   void forecast(std::int64_t time, std::span<const double> linear, Forecast& out) const;
-  /// The weight must be positive.
-  void learn(const Forecast& forecast, double y, double weight);
+  /// The weight must be positive. `overlap` counts the records forecast since this one.
+  void learn(const Forecast& forecast, double y, double weight, std::size_t overlap = 0);
 
   /// Turns the seasons on, for records about this many seconds apart.
   void set_spacing(double seconds);
+  /// Call when the Forecaster gains a predictor.
+  void add_predictors() { bounds_.add_predictors(); }
   /// How many recent records the members keep, up to kLongestWindow.
   void set_window(std::size_t records) { window_ = records; }
 
   void serialize(auto& archive) {
     for (SeasonalAutoregression& each : autoregressions_) archive(each);
-    archive(weights_, neighbours_, values_, changes_, daily_changes_, last_day_, bounds_, last_,
-            unit_, mean_weight_, count_, repeats_, next_burst_, calm_, window_, resolution_,
-            before_burst_);
+    archive(weights_, step_weights_, neighbours_, values_, changes_, daily_changes_, weekly_errors_,
+            last_day_, bounds_, last_, unit_, mean_weight_, count_, repeats_, next_burst_, calm_,
+            window_, resolution_, before_burst_);
   }
 
  private:
+  [[nodiscard]] auto& weights_for(this auto& self, const Forecast& forecast) {
+    return forecast.predictions[1].at_step ? self.step_weights_ : self.weights_;
+  }
   [[nodiscard]] Members members_at(double tau, double linear, double neighbours,
                                    const Forecast& forecast) const;
   void constrain(Forecast& forecast) const;
@@ -67,12 +73,14 @@ class Combination {
   void undo_burst();
   void update_transforms();
 
-  std::vector<MemberWeights> weights_;                     // For each level.
+  std::vector<MemberWeights> weights_;       // For each level.
+  std::vector<MemberWeights> step_weights_;  // The same, for records at a seasonal step.
   std::array<SeasonalAutoregression, 2> autoregressions_;  // With a strong and a mild transform.
   NearestNeighbours neighbours_;                           // On the strong one.
   SlidingQuantiles values_;
   SlidingQuantiles changes_;
   SlidingQuantiles daily_changes_;
+  SlidingQuantiles weekly_errors_;
   SeasonalProfile last_day_;
   Bounds bounds_;
   double last_ = 0;

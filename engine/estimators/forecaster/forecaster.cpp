@@ -32,7 +32,11 @@ std::span<double> scratch(std::size_t size) {
 }  // namespace
 
 Forecaster::Forecaster(std::size_t predictors, std::vector<double> taus)
-    : predictors_(predictors), taus_(checked_levels(std::move(taus))) {}
+    : predictors_(predictors), taus_(checked_levels(std::move(taus))) {
+  if (predictors > 0) return;
+  state_.bounds.patience =
+      detail::hyperparameters::kBoundPatience / std::min(taus_.front(), 1 - taus_.back());
+}
 
 void Forecaster::forecast_next(const Rows& record, std::span<double> forecasts) const {
   if (warm()) {
@@ -197,6 +201,7 @@ void Forecaster::widen() {
   for (std::size_t i = waiting_.size(); i > 0; --i) {
     waiting_.x.insert(waiting_.x.begin() + static_cast<std::ptrdiff_t>(i * predictors_), 0);
   }
+  state_.bounds.add_predictors();
   ++predictors_;
 }
 

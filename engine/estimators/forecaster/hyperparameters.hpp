@@ -80,7 +80,8 @@ inline constexpr double kMaxExcessLoss = 60;
 inline constexpr double kLossClip = 8;  // In scales.
 /// Scales withstand outliers in as large a share of the records as the level does, divided by this.
 inline constexpr double kScaleClip = 1.3;
-/// In scales, however far out the level is. It holds for an outlier long after the last.
+/// In scales, however far out the level is. It holds for an outlier long after the last, and
+/// within a run of them, where clips double anyway.
 inline constexpr double kIsolatedScaleClip = 16;
 inline constexpr double kMinScale = 1e-12;
 
@@ -116,6 +117,8 @@ inline constexpr double kRestartRun = 14;
 inline constexpr std::uint64_t kLongestBurst = 256;
 /// ...unless it began within this many of the one before.
 inline constexpr std::uint64_t kRecordsBetweenBursts = 512;
+/// It is over once so many tiles in a row end in a y that the state before it would expect.
+inline constexpr std::uint64_t kCalmTiles = 6;
 /// Outliers cluster once about kClustered have come within kClusterGap records of the one before.
 inline constexpr std::uint64_t kClusterGap = 4;
 inline constexpr double kClustered = 2;

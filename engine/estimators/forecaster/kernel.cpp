@@ -108,10 +108,12 @@ bool is_expected(const ForecasterState& state, const Rows& record, Tile& tile) {
   return std::abs(tile.innovations[0]) < hyperparameters::kFarFromCentre * tile.scale;
 }
 
-/// Returns to the state before a burst of outliers, if `record` shows that the burst is over.
+/// Returns to the state before a burst of outliers, once it is over. `record` ended a tile.
 HWY_NOINLINE void follow_burst(ForecasterState& state, const Rows& record, Tile& tile) {
   const ForecasterState& before = state.before_burst.front();
-  if (is_expected(before, record, tile)) return undo_burst(state);
+  state.calm_tiles = is_expected(before, record, tile) ? state.calm_tiles + 1 : 0;
+  if (state.calm_tiles >= (needs_restart(state) ? 1 : hyperparameters::kCalmTiles))
+    return undo_burst(state);
   if (state.age > before.age + hyperparameters::kLongestBurst)
     state.before_burst = std::vector<ForecasterState>();
 }

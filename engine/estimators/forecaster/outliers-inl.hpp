@@ -20,7 +20,7 @@ HWY_INLINE void start_tile(const ForecasterState& state, std::size_t available, 
   tile.complete = tile.count == capacity;
   tile.clip_factor = run > 1 ? std::exp2(run - 1) : 1;
   const bool isolated = state.age > state.last_outlier + hyperparameters::kRecordsBetweenBursts;
-  tile.max_scale_clip = isolated ? hyperparameters::kIsolatedScaleClip : HUGE_VAL;
+  tile.max_scale_clip = isolated || run > 0 ? hyperparameters::kIsolatedScaleClip : HUGE_VAL;
   tile.scale = state.ensembles[0].scale;
 }
 

@@ -34,10 +34,6 @@ void initialise(ForecasterState& state, std::span<const double> taus) {
   const auto middle =
       std::ranges::min_element(taus, {}, [](double tau) { return std::abs(tau - 0.5); });
   state.middle_level = static_cast<std::uint64_t>(middle - taus.begin());
-  if (state.preconditioner.size() == 0) {
-    state.bounds.patience =
-        hyperparameters::kBoundPatience / std::min(taus.front(), 1 - taus.back());
-  }
   state.history.tied_y = state.origin;
   state.extrapolation_limit = hyperparameters::kExtrapolationLimit;
   state.feature_squares.lanes.fill(1);
@@ -69,6 +65,7 @@ void note_outlier(ForecasterState& state, std::uint64_t age) {
 
 void note_burst(ForecasterState& state) {
   if (state.before_burst.empty() && state.age >= state.next_burst) {
+    state.calm_tiles = 0;
     ForecasterState copy = state;
     copy.history.outlier_run = 0;
     state.before_burst.push_back(std::move(copy));
@@ -126,7 +123,6 @@ void widen(ForecasterState& state) {
     state.slopes.emplace(state.slopes.begin() + static_cast<std::ptrdiff_t>(e * before));
   }
   state.preconditioner.widen();
-  state.bounds.patience = Bounds().patience;
   state.before_burst = std::vector<ForecasterState>();
   refresh(state);
 }

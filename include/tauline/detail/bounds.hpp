@@ -56,6 +56,9 @@ struct Bounds {
     upper.add(y, records, false);
     lower.add(-y, records++, false);
   }
+  /// With predictors, the range of y so far may only reflect theirs.
+  void add_predictors() { patience = Bounds().patience; }
+  [[nodiscard]] bool has_predictors() const { return patience == Bounds().patience; }
   [[nodiscard]] double lowest() const { return 0 - lower.limit(records, patience); }
   [[nodiscard]] double highest() const { return upper.limit(records, patience); }
 

@@ -111,6 +111,7 @@ struct ForecasterState {
   std::uint64_t middle_level = 0;  // The index of the level nearest the median.
   std::uint64_t last_outlier = 0;  // The age at the last clipped innovation.
   std::uint64_t next_burst = 0;    // The age from which a burst of outliers counts as isolated.
+  std::uint64_t calm_tiles = 0;    // In a row, since a burst began.
   double clustering = 0;           // A cumulative sum of the evidence that outliers come together.
   double mean_weight = 0;
   double extrapolation_limit = 0;  // The leverage beyond which predictors are shrunk.
@@ -127,7 +128,7 @@ struct ForecasterState {
   void serialize(auto& archive) {
     archive(origin, unit, age, next_refresh, averaged_at, middle_level, mean_weight,
             extrapolation_limit, rates, history, feature_squares, preconditioner, ensembles, slopes,
-            last_outlier, clustering, next_burst, bounds, indicators, before_burst);
+            last_outlier, clustering, next_burst, calm_tiles, bounds, indicators, before_burst);
   }
 };
 

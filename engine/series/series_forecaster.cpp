@@ -23,7 +23,7 @@ constexpr double kMatureSpan = 2 * 86'400;
 // and a log of requests seldom gains.
 constexpr std::uint64_t kFirstTrial = 64;
 constexpr std::uint64_t kFirstTrialWithSlopes = 4096;
-constexpr std::uint64_t kFirstTrialOfRequests = 32'768;
+constexpr std::uint64_t kFirstTrialOfRequests = 131'072;
 
 constexpr std::size_t kShortestWindow = 96;
 constexpr double kFullWindowRecords = 2048;

@@ -182,7 +182,9 @@ bool Forecaster::residuals_are_correlated() const {
   const double of_mean = state_.feature_squares[2];
   constexpr double kRate = detail::hyperparameters::kMeanResidualRate;
   const double expected = of_change / 2 * kRate / (2 - kRate);
-  return of_mean > 2 * expected || 2 * of_mean < expected;
+  // Heavy tails make the ratio noisy in a short series.
+  const double margin = 2 + (128 / static_cast<double>(state_.age + 1));
+  return of_mean > margin * expected || margin * of_mean < expected;
 }
 
 detail::Bounds Forecaster::bounds() const {

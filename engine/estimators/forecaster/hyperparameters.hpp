@@ -121,7 +121,7 @@ inline constexpr std::uint64_t kRecordsBetweenBursts = 512;
 inline constexpr std::uint64_t kCalmTiles = 6;
 /// Outliers cluster once about kClustered have come within kClusterGap records of the one before.
 inline constexpr std::uint64_t kClusterGap = 4;
-inline constexpr double kClustered = 2;
+inline constexpr double kClustered = 3;
 
 // Outliers in x. Leverages are divided by the number of columns, so they average about 1.
 

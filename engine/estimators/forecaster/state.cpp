@@ -58,7 +58,7 @@ void refresh(ForecasterState& state) {
 void note_outlier(ForecasterState& state, std::uint64_t age) {
   // Until the slopes are learned, outliers say nothing about y.
   if (age < 32 * (state.preconditioner.size() + 1)) return;
-  const double evidence = age <= state.last_outlier + hyperparameters::kClusterGap ? 1 : -0.25;
+  const double evidence = age <= state.last_outlier + hyperparameters::kClusterGap ? 1 : -0.5;
   state.clustering = clamp(state.clustering + evidence, 0, 4 * hyperparameters::kClustered);
   state.last_outlier = age;
 }

@@ -73,7 +73,8 @@ void SeriesForecaster::add(const Plan& plan, const Rows& rows, std::span<const s
       linear_.add(part, part_forecasts, importances.subspan(first, size));
       if (combination_) combine(plan, part, part_times, part_forecasts);
     }
-    if ((count_ += size) < due) break;
+    count_ += size;
+    if (count_ < due) break;
     if (timed) spacing_.observe(count_, part_times.back());
     review(plan);
   }

@@ -177,7 +177,10 @@ double Combination::follow_burst(const Forecast& forecast, double y) {
   const bool isolated = count_ >= next_burst_;
   next_burst_ = count_ + hyperparameters::kRecordsBetweenBursts;
   calm_ = 0;
-  if (isolated) before_burst_.push_back(Combination(*this));
+  if (isolated) {
+    Combination copy = *this;
+    before_burst_.push_back(std::move(copy));
+  }
   const double reach = combination::kMostSurprise * (values_.largest() - values_.least());
   return distance < combination::kMostSurprise ? y : clamp(y, last_ - reach, last_ + reach);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "estimators/combination/constants.hpp"
 #include "estimators/numeric.hpp"
@@ -35,7 +36,7 @@ std::optional<double> SeasonalProfile::smoothed(std::int64_t time, std::int64_t 
       sum += slots_[place].mean;
       count += 1;
     }
-    if (++place == static_cast<std::size_t>(slot_count_)) place = 0;
+    if (std::cmp_equal(++place, slot_count_)) place = 0;
   }
   return count > 0 ? std::optional(sum / count) : std::nullopt;
 }

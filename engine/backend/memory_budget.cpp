@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "formula/plan.hpp"
+#include "tauline/baseline.hpp"
 #include "tauline/row_sample.hpp"
 
 namespace tauline::backend {
@@ -37,8 +38,14 @@ std::uint64_t mature_key_bytes(const Model& model) {
       predictors == 0 ? 0 : RowSample(predictors, plan.model.taus).capacity() * 5 / 4;
   // The steps of a sliding window share its records, so they seldom all fill their samples.
   const std::uint64_t panes = plan.windowed() ? 3 : 1;
-  return (panes * (kFixedBytes + (rows * sizeof(double) * (predictors + 3)))) +
-         (plan.longest_lag * sizeof(double));
+  // Seasons, lags by time and a horizon each keep recent records.
+  constexpr std::uint64_t kRecentBytes = 100'000;
+  const std::uint64_t recent = (plan.time ? 1 : 0) + (plan.longest_time_lag.count() > 0 ? 1 : 0) +
+                               (model.horizon.count() > 0 ? 5 : 0);
+  const std::uint64_t baseline_rows = plan.time || plan.windowed() ? Baseline::kRowsKept : 0;
+  return (panes * kFixedBytes) +
+         (((panes * rows) + baseline_rows) * sizeof(double) * (predictors + 3)) +
+         (recent * kRecentBytes) + (plan.longest_lag * sizeof(double));
 }
 
 }  // namespace

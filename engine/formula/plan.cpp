@@ -65,11 +65,15 @@ std::vector<std::string> flags_of(const Model& model) {
   const auto duration = [&flag](std::string_view name, Duration value) {
     return flag(name, format_duration(value), value.count() != 0);
   };
+  // Only the columns of a cycle mean something else in another zone.
+  const bool cycles =
+      std::ranges::any_of(model.x, [](const std::string& term) { return term.contains("cycle("); });
   return {flag("--y", model.y, true),
           flag("--x", fmt::to_string(fmt::join(model.x, ",")), !model.x.empty()),
           flag("--tau", fmt::to_string(fmt::join(model.taus, ",")), true),
           flag("--by", fmt::to_string(fmt::join(model.by, ",")), !model.by.empty()),
           flag("--time", model.time, !model.time.empty()),
+          flag("--time-zone", model.time_zone, cycles && !model.time_zone.empty()),
           flag("--weight", model.weight, !model.weight.empty()),
           model.regression.intercept ? "an intercept" : "--no-intercept",
           flag("--ridge", model.regression.ridge, model.regression.ridge > 0),

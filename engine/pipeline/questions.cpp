@@ -17,6 +17,7 @@ constexpr double kStandIn = 2;  // Every transform takes it.
 bool is_required(const Plan& plan, std::size_t input, const PredictOptions& options) {
   const Input& own = plan.inputs[input];
   if (own.kind == Input::Kind::kNumber && own.name == options.curve) return false;
+  if (input == plan.time && plan.longest_time_lag.count() > 0) return true;
   for (std::size_t f = 0; f < plan.factors.size(); ++f) {
     if (plan.factor_inputs[f] == input && !plan.factors[f].lagged()) return true;
   }

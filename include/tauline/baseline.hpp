@@ -17,6 +17,9 @@ namespace tauline {
 /// merge.
 class Baseline {
  public:
+  /// Until enlarge().
+  static constexpr std::size_t kRowsKept = 8192;
+
   enum class Times : std::uint8_t { kNone, kLocal };
 
   /// Throws std::invalid_argument on a bad level or option. Levels are kept in rising order.

@@ -8,7 +8,6 @@
 namespace tauline {
 namespace {
 
-constexpr std::size_t kRowsKept = 8192;
 constexpr std::size_t kRowsKeptForCurve = 32768;
 
 }  // namespace

@@ -32,7 +32,11 @@ std::span<double> scratch(std::size_t size) {
 }  // namespace
 
 Forecaster::Forecaster(std::size_t predictors, std::vector<double> taus)
-    : predictors_(predictors), taus_(checked_levels(std::move(taus))) {}
+    : predictors_(predictors), taus_(checked_levels(std::move(taus))) {
+  if (predictors > 0) return;
+  state_.bounds.patience =
+      detail::hyperparameters::kBoundPatience / std::min(taus_.front(), 1 - taus_.back());
+}
 
 void Forecaster::forecast_next(const Rows& record, std::span<double> forecasts) const {
   if (warm()) {
@@ -178,7 +182,9 @@ bool Forecaster::residuals_are_correlated() const {
   const double of_mean = state_.feature_squares[2];
   constexpr double kRate = detail::hyperparameters::kMeanResidualRate;
   const double expected = of_change / 2 * kRate / (2 - kRate);
-  return of_mean > 2 * expected || 2 * of_mean < expected;
+  // Heavy tails make the ratio noisy in a short series.
+  const double margin = 2 + (128 / static_cast<double>(state_.age + 1));
+  return of_mean > margin * expected || margin * of_mean < expected;
 }
 
 detail::Bounds Forecaster::bounds() const {
@@ -197,6 +203,7 @@ void Forecaster::widen() {
   for (std::size_t i = waiting_.size(); i > 0; --i) {
     waiting_.x.insert(waiting_.x.begin() + static_cast<std::ptrdiff_t>(i * predictors_), 0);
   }
+  state_.bounds.add_predictors();
   ++predictors_;
 }
 

@@ -18,11 +18,17 @@ endfunction()
 add_unit_tests(estimators tauline_estimators estimators)
 add_unit_tests(engine tauline_backend util formula series report formats sources storage backend)
 
-# The machine's best instruction set is tested above; these are the other two.
+# The machine's best instruction set is tested above. These rerun the tests on the lesser ones,
+# except the tests of brokers and files, which add no use of a kernel.
+set(without_kernels ClusterConfigs.* ExternalSorter.* FilePositions.* FileProgress.* Leases.*
+  PartPositions.* Producers.* RequestMarks.* StateFolder.* StreamReading.* Workers.*)
+list(JOIN without_kernels : without_kernels)
 foreach(suite estimators engine)
   foreach(path avx2 baseline)
-    add_test(NAME ${suite}.${path} COMMAND ${suite}_test --gtest_brief=1)
-    set_tests_properties(${suite}.${path} PROPERTIES ENVIRONMENT TAULINE_SIMD=${path} LABELS unit)
+    add_test(NAME ${suite}.${path}
+      COMMAND ${suite}_test --skip-best-path --gtest_brief=1 --gtest_filter=-${without_kernels})
+    set_tests_properties(${suite}.${path} PROPERTIES
+      ENVIRONMENT TAULINE_SIMD=${path} LABELS unit SKIP_RETURN_CODE 77)
   endforeach()
 endforeach()
 

@@ -21,8 +21,7 @@ void append_string(std::string_view text, std::string& out) {
   out += '"';
   for (const char c : text) {
     // Angle brackets too, so that the text is safe inside a page.
-    if (static_cast<unsigned char>(c) < 0x20 ||
-        std::string_view("\"\\<>\x7f").find(c) != std::string_view::npos) {
+    if (static_cast<unsigned char>(c) < 0x20 || std::string_view("\"\\<>\x7f").contains(c)) {
       out += fmt::format("\\u{:04x}", static_cast<int>(c));
     } else {
       out += c;

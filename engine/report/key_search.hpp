@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -14,11 +15,9 @@ class KeySearch {
 
   /// `values` are those of the key's columns, as texts. An empty search finds every key.
   [[nodiscard]] bool finds(auto&& values) const {
-    if (text_.empty()) return true;
-    for (const auto& value : values) {
-      if (folded(std::string_view(value)).contains(text_)) return true;
-    }
-    return false;
+    return text_.empty() || std::ranges::any_of(values, [this](const auto& value) {
+             return folded(std::string_view(value)).contains(text_);
+           });
   }
 
  private:

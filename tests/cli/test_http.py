@@ -102,7 +102,7 @@ def test_the_stream_runs_to_the_last_snapshot(web):
     assert server.stop() == 0 and list(events)[-1]["last"] and idle.recv(1) == b""
 
 
-def test_a_prediction_is_the_next_forecast_and_teaches_nothing(web, tmp_path):
+def test_a_prediction_with_next_is_the_forecast_and_teaches_nothing(web, tmp_path):
     model = ("--y", "ms", "--x", "load,lag(ms,2),endpoint")
     text = simulated(tmp_path / "in.csv", 3000).read_text()
     written = run("replay", "-", *model, "--forecasts", "-", input=text + "0,/e3,0.8,1\n").stdout
@@ -111,23 +111,17 @@ def test_a_prediction_is_the_next_forecast_and_teaches_nothing(web, tmp_path):
     ask(server.http, "/v1/records", text)
     before = server.snapshot()
     questions = "load,endpoint\n0.8,/e3\n0.8,/new\nNA,/e3\n0.8,/e3\n"
-    first, unknown, missing, again = ask(server.http, "/v1/predict", questions)["predictions"]
+    first, unknown, missing, again = ask(server.http, "/v1/predict?next", questions)["predictions"]
     assert [q["value"] for q in first["quantiles"]] == [
         float(expected[f"q0.{k}"]) for k in (1, 5, 9)
     ]
     assert first["mean"] == pytest.approx(float(expected["mean"]), rel=1e-10)
     assert again["quantiles"] == first["quantiles"] and server.snapshot() == before
-    assert "levels" in unknown["error"] and "'load' has no value" in missing["error"]
+    assert "values" in unknown["error"] and "'load' has no value" in missing["error"]
     server.stop()
-    assert snapshots("predict", tmp_path / "state", "-", input=questions) == [
-        first,
-        unknown,
-        missing,
-        again,
-    ]
-    rows = list(
-        csv.DictReader(run("predict", tmp_path / "state", "-", input=questions).stdout.splitlines())
-    )
+    command = ("predict", tmp_path / "state", "-", "--next")
+    assert snapshots(*command, input=questions) == [first, unknown, missing, again]
+    rows = list(csv.DictReader(run(*command, input=questions).stdout.splitlines()))
     assert rows[0]["q0.9"] == expected["q0.9"] and rows[1]["q0.9"] == "" and rows[1]["error"]
 
 

@@ -8,7 +8,7 @@ from harness import ROOT, csv_rows, series, simulated, snapshots
 
 STORED = ROOT / "tests/data/format1"
 STATES = sorted(path.stem for path in STORED.glob("*.state"))
-# A record log is forecast anew when it is replayed, and forecasts may improve.
+# A record log, and the records that a state has put off, are forecast anew; forecasts may improve.
 FROM_FORECASTS = {"forecast_loss", "coverage", "exceedances"}
 
 
@@ -34,7 +34,9 @@ def stored_snapshots(name):
 def test_a_state_opens_whole_and_stays_so_when_saved_again(name, tmp_path):
     again = tmp_path / "again.state"
     for path in (STORED / f"{name}.state", again):
-        assert_holds(snapshots("merge", path, "--save", again), stored_snapshots(name))
+        assert_holds(
+            snapshots("merge", path, "--save", again), stored_snapshots(name), FROM_FORECASTS
+        )
 
 
 def test_a_folder_recovers(serve, tmp_path):

@@ -77,6 +77,7 @@ TEST(Text, RejectsBadRecordsByLineAndChangesNoEstimator) {
            "site,net_load,cost\na,1,2\nz,1,NA\nz,,2\nz,1,1e999\nz,nan,1\nz,1,12abc\nz,1\nz,1,2,3\n"
            "\"z,1,2\n,1,2\n\xff,1,2\na,2,5\n");
   std::vector<std::pair<std::uint64_t, std::string_view>> found;
+  found.reserve(result.rejections.size());
   for (const Rejection& rejection : result.rejections)
     found.emplace_back(rejection.line, name_of(rejection.reason));
   EXPECT_THAT(found, ElementsAre(FieldsAre(3, "missing_value"), FieldsAre(4, "missing_value"),

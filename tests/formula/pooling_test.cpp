@@ -32,16 +32,19 @@ TEST(Pooling, GivesRareValuesOneTermAndAFrequentLatecomerItsOwn) {
 }
 
 TEST(Pooling, TakesEveryRecordOfAWideInteractionHoweverItIsCut) {
+  // The predictors reach their limit within 200 records.
+  constexpr std::size_t kRecords = kSanitized ? 220 : 1500;
   Dice dice;
-  const std::string text = lines("y,a,b", 1500, [&](std::size_t) {
-    return fmt::format("{},a{},b{}", dice.normal(), dice.below(30),
+  const std::string text = lines("y,a,b", kRecords, [&](std::size_t) {
+    return fmt::format("{},a{},b{}", dice.normal(), dice.below(60),
                        dice.below(dice.chance(0.5) ? 3 : 300));
   });
   const Model model{.y = "y", .x = {"a", "b", "a:b"}, .taus = {0.5}};
   Engine whole(model, {.forecasts = true});
   Engine pieces(model, {.forecasts = true});
   const std::vector<double> forecasts = feed(whole, text).forecasts;
-  EXPECT_EQ(forecasts.size(), 1500);
+  EXPECT_EQ(forecasts.size(), kRecords);
+  EXPECT_GT(whole.snapshot().series(0).terms_size(), kMaxPredictors);
   EXPECT_TRUE(feed(pieces, text, &dice).forecasts == forecasts);
 }
 

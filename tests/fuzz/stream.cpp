@@ -29,7 +29,7 @@ void check(const tauline::Moment& moment) {
   const std::string json = tauline::report::to_json(snapshot);
   for (const char* forbidden :
        {R"(":nan)", R"(":-nan)", R"(":inf)", R"(":-inf)", "nan],", "inf],"}) {
-    if (json.find(forbidden) != std::string::npos) std::abort();
+    if (json.contains(forbidden)) std::abort();
   }
 }
 

@@ -22,7 +22,7 @@ struct Monitored {
     }
   }
 
-  void forecast(Model model = {}, std::span<const double> extra = {}) {
+  void forecast(Model model = {}) {
     model.y = "y";
     model.time = "t";
     const Plan plan(model);
@@ -30,7 +30,7 @@ struct Monitored {
     forecasts.resize(y.size() * levels);
     std::vector<double> importances(y.size());
     SeriesForecaster(Forecaster(0, plan.model.taus))
-        .add(plan, Rows::by_row({}, y), times, forecasts, importances, extra);
+        .add(plan, Rows::by_row({}, y), times, forecasts, importances);
   }
   [[nodiscard]] double at(std::size_t record, std::size_t level) const {
     return forecasts[(record * levels) + level];
@@ -137,13 +137,18 @@ TEST(SeriesForecaster, UsesExtraPredictorsFromTheRecordWhereTheyBegin) {
   Dice dice;
   std::array<double, 3> levels{};
   std::array<double, 1> importance{};
+  std::vector<double> past_y;
+  std::vector<double> past_hints;
   for (std::size_t i = 0; i < 3000; ++i) {
+    if (i == 500) forecaster.restart_with_extra(Rows::by_row({}, past_y), past_hints);
     if (i == 1500) forecaster.widen();
     const std::vector<double> x(forecaster.predictors(), dice.normal());
     const std::vector<double> hint = {10 * dice.normal()};
     const std::vector<double> y = {hint[0] + (x.empty() ? 0 : 5 * x[0]) + dice.normal()};
     forecaster.add(plan, Rows::by_row(x, y), {}, levels, importance,
                    i < 500 ? std::span<const double>() : hint);
+    past_y.push_back(y[0]);
+    past_hints.push_back(hint[0]);
   }
   EXPECT_NEAR(forecaster.forecast(std::vector{1.0}, std::vector{8.0})[1], 13, 1);
 }

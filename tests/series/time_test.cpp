@@ -24,6 +24,7 @@ std::string timed(const std::vector<std::pair<std::int64_t, double>>& records) {
 
 std::vector<std::uint64_t> counts_of(const auto& windows) {
   std::vector<std::uint64_t> counts;
+  counts.reserve(static_cast<std::size_t>(windows.size()));
   for (const v1::Series& series : windows) counts.push_back(series.count());
   return counts;
 }
@@ -54,6 +55,7 @@ TEST(Windows, CountRecordsPastTheAllowanceAsLate) {
 std::string proxy_log(std::int64_t seconds,
                       const std::function<std::int64_t(std::int64_t)>& duration) {
   std::vector<std::pair<std::int64_t, double>> records;
+  records.reserve(static_cast<std::size_t>(seconds));
   for (std::int64_t t = 0; t < seconds; ++t) records.emplace_back(t, duration(t));
   std::ranges::stable_sort(records, {}, [](const auto& record) {
     return static_cast<double>(record.first) + record.second;
@@ -125,6 +127,7 @@ TEST(Windows, ReportIdleOnesAsEmpty) {
 TEST(Windows, SurviveAFarFutureTimestampAnywhere) {
   for (const std::size_t stray : {0U, 1U, 100U, 179U}) {
     std::vector<std::pair<std::int64_t, double>> records;
+    records.reserve(181);
     for (std::int64_t t = 0; t < 180; ++t) records.emplace_back(t, 1);
     records.emplace(records.begin() + static_cast<std::ptrdiff_t>(stray), 2'000'000'000, 1);
     Engine engine(windowed());
@@ -145,6 +148,7 @@ TEST(Windows, FollowARealJumpWithoutMillionsOfEmptyOnes) {
 TEST(Windows, SlideAndEqualAFitToTheirOwnRecords) {
   Dice dice;
   std::vector<std::string> rows;
+  rows.reserve(300);
   for (std::int64_t t = 0; t < 300; ++t)
     rows.push_back(fmt::format("{},{},{}", kStart + t, dice.normal(), dice.normal()));
   const auto text = [&rows](std::size_t first, std::size_t last) {

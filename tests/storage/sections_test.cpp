@@ -54,10 +54,10 @@ TEST(Sections, AForecasterOfAnOlderVersionStartsWarmAndTheRestStaysWhole) {
     v1::RecordBatch question;
     question.add_columns()->set_name("x");
     question.mutable_columns(0)->add_numbers(8);
-    const v1::Prediction answer = after.predict(question).predictions(0);
+    const v1::Prediction answer = after.predict(question, {.next = true}).predictions(0);
     ASSERT_EQ(answer.quantiles_size(), 3);
     EXPECT_NE(answer.quantiles(0).value(),
-              before.predict(question).predictions(0).quantiles(0).value());
+              before.predict(question, {.next = true}).predictions(0).quantiles(0).value());
     for (const int level : {0, 1, 2})
       EXPECT_NEAR(answer.quantiles(level).value(), 100 + (8 * slope) + (1.28 * (level - 1)), 0.4);
   }

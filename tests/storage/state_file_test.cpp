@@ -135,8 +135,11 @@ TEST(Determinism, HoldsForThousandsOfQuietKeysAndTheirPredictions) {
   frame.mutable_text()->set_header("key,x\n");
   frame.mutable_text()->set_data("0,1\n900,1\n");
   const Batch questions = formats::decode(frame, lazy.prediction_inputs());
-  EXPECT_EQ(lazy.predict(questions).predictions(1).quantiles_size(), 3);
-  EXPECT_EQ(report::to_json(lazy.predict(questions)), report::to_json(eager.predict(questions)));
+  for (const bool next : {false, true}) {
+    const v1::Predictions answers = lazy.predict(questions, {.next = next});
+    EXPECT_EQ(answers.predictions(1).quantiles_size(), 3);
+    EXPECT_EQ(report::to_json(answers), report::to_json(eager.predict(questions, {.next = next})));
+  }
 }
 
 TEST(Determinism, HoldsAcrossSnapshotsSavesAndResumes) {

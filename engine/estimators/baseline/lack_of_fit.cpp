@@ -88,7 +88,8 @@ bool lacks_fit(const TrainingRows& rows, std::span<const double> line, double ta
     std::vector<double> side(rows.size());
     std::vector<double> signed_values(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      side[i] = (above ? column[i] > median : column[i] >= median) ? 1 : -1;
+      const bool high = above ? column[i] > median : column[i] >= median;
+      side[i] = high ? 1 : -1;
       signed_values[i] = side[i] * of_rows.values[i];
     }
     const double limit = std::sqrt(variance * critical_value(1, columns * columns / 2));

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 
 #include "estimators/combination/huber_regression.hpp"
 #include "estimators/combination/seasonal_profile.hpp"
@@ -61,7 +62,7 @@ class SeasonalAutoregression {
   void take_profiles(SeasonalAutoregression&& other);
 
   void serialize(auto& archive) {
-    for (SeasonalProfile& profile : profiles_) archive(profile);
+    std::apply(archive, profiles_);
     archive(transform_, regression_, errors_, values_, seasons_, previous_, scales_, count_);
   }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "estimators/combination/autoregression.hpp"
@@ -53,7 +54,7 @@ class Combination {
   void set_window(std::size_t records) { window_ = records; }
 
   void serialize(auto& archive) {
-    for (SeasonalAutoregression& each : autoregressions_) archive(each);
+    std::apply(archive, autoregressions_);
     archive(weights_, step_weights_, neighbours_, values_, changes_, daily_changes_, weekly_errors_,
             last_day_, bounds_, last_, unit_, mean_weight_, count_, repeats_, next_burst_, calm_,
             window_, resolution_, before_burst_);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "estimators/combination/transform.hpp"
@@ -27,7 +28,7 @@ class NearestNeighbours {
 
   void serialize(auto& archive) {
     archive(values_, ages_);
-    for (std::vector<float>& column : coordinates_) archive(column);
+    std::apply(archive, coordinates_);
   }
 
  private:

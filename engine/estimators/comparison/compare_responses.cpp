@@ -30,11 +30,11 @@ Change change_of_quantile(const Responses& before, const Responses& after, doubl
   if (fewest * std::min(tau, 1 - tau) < kMinRecordsBeyond) return {};
   const Dependence of_before = quantile_dependence(before.batches, tau);
   const Dependence of_after = quantile_dependence(after.batches, tau);
-  const double variance_before = tau * (1 - tau) / before.sketch->weight();
-  const double variance_after = tau * (1 - tau) / after.sketch->weight();
-  const double freedom = combined(of_before, variance_before, of_after, variance_after).freedom;
-  const double error_before = std::sqrt(variance_before * of_before.inflation);
-  const double error_after = std::sqrt(variance_after * of_after.inflation);
+  const double before_variance = tau * (1 - tau) / before.sketch->weight();
+  const double after_variance = tau * (1 - tau) / after.sketch->weight();
+  const double freedom = combined(of_before, before_variance, of_after, after_variance).freedom;
+  const double error_before = std::sqrt(before_variance * of_before.inflation);
+  const double error_after = std::sqrt(after_variance * of_after.inflation);
 
   // The sides share the margin in levels that their difference needs. That takes no density, so
   // it holds with ties too.

@@ -116,6 +116,21 @@ def test_an_outage_of_every_broker_and_a_full_backlog_only_make_the_sender_wait(
     )
 
 
+def test_checkpoints_outlive_a_kill_of_every_broker(brokers, worker, tmp_path):
+    source = simulated(tmp_path / "in.csv", 1000, keys=20)
+    for accepted in (1000, 2000):  # The second worker removes the checkpoints of the first.
+        node = worker(*MODEL, "--partitions", 2)
+        run("send", source, "--anew", "--nats", brokers.urls)
+        expected = node.wait_until_accepted(accepted)["series"]
+        assert node.stop() == 0
+    assert brokers.api("STREAM.INFO.tauline-default-checkpoints")["state"]["messages"] == 2
+    for number in range(3):
+        brokers.kill(number)
+    for number in range(3):
+        brokers.start(number)
+    assert worker().wait_until_accepted(2000)["series"] == expected
+
+
 def test_records_removed_before_they_were_applied_are_announced_for_good(brokers, worker, tmp_path):
     source = simulated(tmp_path / "in.csv", 100)
     assert worker(*MODEL, "--partitions", 1).stop() == 0

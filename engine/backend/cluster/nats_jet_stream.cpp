@@ -1,6 +1,7 @@
 // NatsBroker: streams and key-value buckets.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <span>
 
 #include "backend/cluster/nats_broker.hpp"
@@ -50,6 +51,30 @@ bool read_stream_info(jsCtx* jet_stream, const std::string& stream, const char* 
     throw BrokerError("NATS: the stream " + stream + " has no leader");
   }
   return true;
+}
+
+/// Does nothing if the message is gone already.
+void delete_message(jsCtx* jet_stream, const std::string& stream, std::uint64_t sequence) {
+  jsErrCode code{};
+  const natsStatus status = js_DeleteMsg(jet_stream, stream.c_str(), sequence, nullptr, &code);
+  if (code == JSSequenceNotFoundErr || code == JSStreamMsgDeleteFailed) return;
+  check_nats(status, "delete from " + stream, code);
+}
+
+/// One by one, as a replica of NATS 2.9.10 that was killed replays a purge without its filter
+/// (nats-server issue 4196).
+void delete_messages_before(jsCtx* jet_stream, const std::string& stream, std::uint64_t before,
+                            const std::string& subject) {
+  for (std::uint64_t sequence = 1; sequence < before; ++sequence) {
+    NatsMessage message;
+    jsDirectGetMsgOptions wanted{.Sequence = sequence, .NextBySubject = subject.c_str()};
+    const natsStatus status =
+        js_DirectGetMsg(message.out(), jet_stream, stream.c_str(), nullptr, &wanted);
+    if (status == NATS_NOT_FOUND) return;
+    check_nats(status, "read " + stream);
+    sequence = std::max(sequence, natsMsg_GetSequence(message.get()));
+    if (sequence < before) delete_message(jet_stream, stream, sequence);
+  }
 }
 
 class NatsConsumer : public Consumer {
@@ -129,8 +154,9 @@ std::optional<std::int64_t> NatsBroker::stored_at(const std::string& stream,
 void NatsBroker::purge(const std::string& stream, std::uint64_t before,
                        const std::string& subject) {
   if (before <= 1) return;  // The server would take that for no limit.
+  if (!subject.empty()) return delete_messages_before(jet_stream_.get(), stream, before, subject);
   jsOptions options{};
-  options.Stream.Purge = {subject.empty() ? nullptr : subject.c_str(), before, 0};
+  options.Stream.Purge.Sequence = before;
   check_nats(js_PurgeStream(jet_stream_.get(), stream.c_str(), &options, nullptr),
              "purge " + stream);
 }
@@ -198,8 +224,10 @@ std::vector<std::string> NatsBroker::keys(const std::string& bucket, const std::
   return keys;
 }
 
-void NatsBroker::remove(const std::string& bucket, const std::string& key, std::uint64_t revision) {
-  purge(stream_of(bucket), revision + 1, subject_of(bucket, key));
+void NatsBroker::remove(const std::string& bucket, const std::string& /*key*/,
+                        std::uint64_t revision) {
+  // A bucket keeps one message for each key, and its sequence is the revision.
+  delete_message(jet_stream_.get(), stream_of(bucket), revision);
 }
 
 }  // namespace tauline::cluster

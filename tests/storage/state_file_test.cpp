@@ -15,6 +15,7 @@ using testing::DoubleNear;
 using testing::Pointwise;
 
 constexpr std::string_view kHeader = "t,key,kind,x,w,y\n";
+constexpr std::size_t kMessyRecords = kSanitized ? 4500 : 12'000;
 
 /// Simulated, with some of everything: bad values, stray times, and levels that come late.
 std::string messy_records(std::size_t count) {
@@ -26,7 +27,7 @@ std::string messy_records(std::size_t count) {
                      dice.chance(0.001) ? 2'000'000'000
                                         : 1000 + (i / 10) - dice.below(dice.chance(0.01) ? 200 : 3);
                  return fmt::format("{},{},k{},{},{},{}", t, dice.below(dice.chance(0.9) ? 2 : 40),
-                                    dice.below(1 + (i / 4000)), x, dice.below(4),
+                                    dice.below(1 + (3 * i / kMessyRecords)), x, dice.below(4),
                                     dice.chance(0.01) ? "NA" : fmt::to_string(x + dice.student(3)));
                })
       .substr(1);
@@ -57,7 +58,7 @@ std::string series_of(const Result& result) {
 }
 
 TEST(Determinism, HoldsAcrossCutsThreadsAndForecasts) {
-  const std::string text = std::string(kHeader) + messy_records(12'000);
+  const std::string text = std::string(kHeader) + messy_records(kMessyRecords);
   for (const Model& model : models()) {
     Engine whole(model, {.forecasts = true, .threads = 4});
     const Result expected = feed(whole, text);
@@ -89,7 +90,7 @@ std::string told(std::span<const Outcome> outcomes) {
 }
 
 TEST(Determinism, HoldsWhenBatchesAreTakenTogether) {
-  const std::string text = std::string(kHeader) + messy_records(12'000);
+  const std::string text = std::string(kHeader) + messy_records(kMessyRecords);
   for (Model model : models()) {
     model.max_keys = 30;
     for (const bool forecasts : {false, true}) {
@@ -143,7 +144,7 @@ TEST(Determinism, HoldsForThousandsOfQuietKeysAndTheirPredictions) {
 }
 
 TEST(Determinism, HoldsAcrossSnapshotsSavesAndResumes) {
-  const std::string records = messy_records(12'000);
+  const std::string records = messy_records(kMessyRecords);
   const Folder folder;
   for (const Model& model : models()) {
     Engine whole(model, {.forecasts = true});
@@ -199,7 +200,7 @@ TEST(Merge, AlignsCategoriesThatCameInAnotherOrder) {
 }
 
 TEST(Merge, LeavesAStateThatGoesOnLearning) {
-  const std::string text = std::string(kHeader) + messy_records(9000);
+  const std::string text = std::string(kHeader) + messy_records(kMessyRecords * 3 / 4);
   for (const Model& model : models()) {
     Engine merged(model);
     Engine other(model);

@@ -41,6 +41,8 @@ def against_peer(bench: Bench) -> None:
     for rows in (100_000, 1_000_000):
         csv = bench.file(workloads.write_csv, rows)
         compare(f"{rows:,} CSV rows", replay(csv), peer, at_its_best(rows))
+    curved = bench.file(workloads.write_curved_csv, rows)
+    compare("… with a non-linear y", replay(curved), peer, at_its_best(rows))
     compare("… on the AVX2 path", replay(csv, TAULINE_SIMD="avx2"), peer, at_its_best(rows))
     compare(
         "… on one core", replay(csv, prefix=ONE_CORE), peer, vowpal_wabbit(rows, prefix=ONE_CORE)

@@ -28,6 +28,14 @@ def table(rows: int, predictors: int = 10) -> Any:
     return np.column_stack([x.sum(axis=1) + rng.standard_t(3, rows), x])
 
 
+def curved_table(rows: int) -> Any:
+    """Return the same with a y that bends, and in which two predictors interact."""
+    values = table(rows)
+    x = values[:, 1:]
+    values[:, 0] += 2 * np.sin(2 * x[:, 0]) + x[:, 1] ** 2 + 2 * x[:, 2] * x[:, 3]
+    return values
+
+
 def times(rows: int) -> Any:
     """Return seconds since 1970, at 1,000 records a second."""
     return START + np.arange(rows) // 1000
@@ -36,6 +44,10 @@ def times(rows: int) -> Any:
 def write_csv(path: Path, rows: int, predictors: int = 10, spelling: str = "%.6f") -> None:
     header = ",".join(names(predictors))
     np.savetxt(path, table(rows, predictors), spelling, ",", header=header, comments="")
+
+
+def write_curved_csv(path: Path, rows: int) -> None:
+    np.savetxt(path, curved_table(rows), "%.6f", ",", header=",".join(names()), comments="")
 
 
 def write_long_csv(path: Path, rows: int) -> None:

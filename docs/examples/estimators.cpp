@@ -5,6 +5,7 @@
 #include <random>
 
 #include "tauline/accumulators.hpp"
+#include "tauline/baseline.hpp"
 #include "tauline/engine.hpp"
 #include "tauline/v1/ingest.pb.h"
 #include "tauline/v1/snapshot.pb.h"
@@ -29,6 +30,10 @@ int main() {
   regressor.add(tauline::Rows::by_column(loads, latencies));
   std::cout << "p99 at load 0.8: " << regressor.forecast(std::array{0.8})[1] << '\n'
             << "slope of the median: " << regressor.fit()[0].coefficients[1] << '\n';
+
+  tauline::Baseline baseline(1, {0.5, 0.99});
+  baseline.add(tauline::Rows::by_column(loads, latencies));
+  std::cout << "normal p99 at load 0.8: " << baseline.fit()->predict(std::array{0.8})[1] << '\n';
 
   acc::accumulator_set<double, acc::stats<acc::tag::variance, tauline::tag::least_squares>> set(
       tauline::predictors = 1);

@@ -56,7 +56,7 @@ def run(bench: Bench) -> None:
 
     def from_backlog(*settings: object) -> tuple[float, float]:
         with new_cluster(bench, *settings) as nats:
-            stored = command(TAULINE, "send", *files, *nats)()
+            stored = command(TAULINE, "send", *files, "--anew", *nats)()
             with serving(*FLAGS, *nats) as worker:
                 return stored, seconds(lambda: wait_until(bench, worker, has_all))
 
@@ -76,7 +76,7 @@ def run(bench: Bench) -> None:
             bench, survivor, lambda found: len({p.worker for p in found.partitions} - {""}) == 2
         )
         start = time.perf_counter()
-        command(TAULINE, "send", *files, *nats)()
+        command(TAULINE, "send", *files, "--anew", *nats)()
         wait_until(bench, survivor, has_all)
         row("`send`, brokers and two workers at once", time.perf_counter() - start, *tcp)
         killed.process.kill()

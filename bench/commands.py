@@ -93,7 +93,7 @@ def features(bench: Bench) -> None:
         command(TAULINE, "--version"),
     )
     against("`--forecasts`", replay(csv, "--forecasts", "/dev/null"))
-    against("A category of 20 levels", replay(keyed, "--x", "key"))
+    against("A category of 20 values", replay(keyed, "--x", "key"))
     against("Two lags", replay(csv, "--x", "lag(y,1),lag(y,24)"))
     against("`--half-life 1m`", replay(keyed, "--time", "time", "--half-life", "1m"))
     against(

@@ -21,6 +21,8 @@ import workloads
 from timing import MODEL, TAULINE, Bench, Timer, command, compare, heading, median, row, seconds
 
 ROWS = 1_000_000
+# Keys reserve their mature size, so a small machine's default budget would reject some of 10,000.
+SERVER_FLAGS = ("--ingest", ":0", "--snapshots", ":0", "--memory", "16GB")
 
 
 @dataclass
@@ -31,12 +33,12 @@ class Server:
     http: int = 0
 
     def send(self, *files: Path) -> float:
-        return command(TAULINE, "send", *files, "--to", f":{self.ingest}")()
+        return command(TAULINE, "send", *files, "--anew", "--to", f":{self.ingest}")()
 
 
 @contextlib.contextmanager
 def serving(*flags: object) -> Iterator[Server]:
-    words = [TAULINE, "serve", *MODEL, "--ingest", ":0", "--snapshots", ":0", *map(str, flags)]
+    words = [TAULINE, "serve", *MODEL, *SERVER_FLAGS, *map(str, flags)]
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr
@@ -190,7 +192,9 @@ def over_http(bench: Bench) -> None:
         nothing = "`/healthz`", each("/healthz", [None] * 2000)
         compare("One record for each HTTP request", each("/v1/records", singly), *nothing)
         compare("`/v1/predict` at 10,000 keys, one question", each("/v1/predict", singly), *nothing)
-        row("… 10,000 questions at once", median(each("/v1/predict", [header + b"".join(lines)])))
+        compare("… with `next`", each("/v1/predict?next", singly), *nothing)
+        at_once = each("/v1/predict", [header + b"".join(lines)])
+        row("… 10,000 questions at once, from the baseline", median(at_once))
         row("`/v1/dashboard` at 10,000 keys", median(each("/v1/dashboard", [None])))
         row("`/metrics` at 10,000 keys, none changed", median(each("/metrics", [None])))
         row("… all changed", median(after_new_records))

@@ -12,10 +12,11 @@ using detail::TrainingRows;
 
 constexpr std::size_t kMostForecastInputs = 4;
 constexpr std::size_t kRowsTested = 4096;
+constexpr std::uint64_t kGrowthBetweenTests = 4;
 // A new record pays for this many steps of training for each predictor, up to a limit. The first
 // records gain more from steps than those that come when the sample is nearly full.
-constexpr double kStepsPerPredictor = 2;
-constexpr double kMostSteps = 10;
+constexpr double kStepsPerPredictor = 1;
+constexpr double kMostSteps = 4;
 constexpr double kCountOfFullTraining = 20'000;
 
 /// With a half-life, only the panes' sample forgets.
@@ -57,7 +58,7 @@ TrainingRows SeriesBaseline::sampled_rows(const Plan& plan, std::span<const Pane
 }
 
 void SeriesBaseline::review(const Plan& plan, std::span<const Pane> panes, std::uint64_t count) {
-  next_review_ = count * (count < kRowsTested ? 2 : 4);
+  next_review_ = count * kGrowthBetweenTests;
   if (!plan.has_predictors()) return;
   const TrainingRows rows = sampled_rows(plan, panes);
   if (rows.size() == 0 || rows.columns == 0 || (!network_ && !shows_curve(plan, rows))) return;
@@ -67,7 +68,7 @@ void SeriesBaseline::review(const Plan& plan, std::span<const Pane> panes, std::
   if (!network_) network_.emplace(detail::QuantileNetwork(plan.model.taus));
   train(rows, count);
   const double growth =
-      std::clamp(static_cast<double>(count) / (4 * kCountOfFullTraining), 0.25, 1.0);
+      std::clamp(static_cast<double>(count) / (4 * kCountOfFullTraining), 0.4, 1.0);
   next_review_ = count + static_cast<std::uint64_t>(growth * static_cast<double>(count));
 }
 
@@ -82,7 +83,7 @@ void SeriesBaseline::train(const TrainingRows& all, std::uint64_t count) {
   const double maturity = static_cast<double>(count) / kCountOfFullTraining;
   const double steps =
       std::min(kStepsPerPredictor * static_cast<double>(predictors + 1), kMostSteps) *
-      std::pow(maturity, maturity < 1 ? -0.3 : -1.5);
+      std::pow(maturity, maturity < 1 ? -0.4 : -1.5);
   const auto records = static_cast<std::size_t>(
       steps * static_cast<double>(count - std::exchange(trained_at_, count)));
   network.train(rows, std::max(records, rows.size()), detail::kLearningRate);

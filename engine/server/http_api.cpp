@@ -44,6 +44,8 @@ PredictOptions predict_options(const std::map<std::string, std::string>& query) 
       readable = absl::SimpleAtod(value, &options.limit.emplace()) && std::isfinite(*options.limit);
     } else if (name == "curve") {
       options.curve = value;
+    } else {
+      throw InputError("there is no parameter " + in_quotes(name));
     }
     if (!readable)
       throw InputError(name + ": " + in_quotes(value) + " is not " +

@@ -20,7 +20,7 @@ using detail::TrainingRows;
 constexpr std::size_t kLeastRowsForNetwork = 60;
 constexpr std::size_t kMostRowsForNetwork = 65'536;
 constexpr std::size_t kMostRecordsInRound = 300'000;
-constexpr double kLastRate = 0.002;  // Of the last round, which has the held-out rows too.
+constexpr double kLastRate = 0.003;  // Of the last round, which has the held-out rows too.
 // Shares of the loss.
 constexpr double kLeastGain = 0.001;
 constexpr double kLeastGainOfTime = 0.01;

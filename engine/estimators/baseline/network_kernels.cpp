@@ -22,7 +22,7 @@ constexpr std::size_t kFloatLanes = hn::MaxLanes(kFloatTag);
 using FloatVector = hn::Vec<decltype(kFloatTag)>;
 using Floats = std::vector<float, boost::alignment::aligned_allocator<float, 64>>;
 
-constexpr std::size_t kBatch = 32;
+constexpr std::size_t kBatch = 64;
 constexpr std::size_t kBlockRows = 4;
 
 constexpr float kWeightDecay = 0.05F;

@@ -10,7 +10,7 @@
 
 namespace tauline::detail {
 
-inline constexpr double kLearningRate = 0.005;
+inline constexpr double kLearningRate = 0.01;
 
 /// A rising map of y that is close to a logarithm for positive values, and then standardised.
 /// Quantiles survive it, and errors count in proportion to y.

@@ -83,6 +83,11 @@ def test_any_worker_takes_records_and_shows_the_whole(brokers, worker, browser, 
     assert ask(viewer.http, "/v1/predict", questions)["predictions"] == list(
         map(json.loads, alone.splitlines())
     )
+    curves = ask(viewer.http, "/v1/predict?curve=load", "")["predictions"]
+    assert sorted(curves, key=lambda one: one["key"]["endpoint"])[0]["curve"] == (
+        snapshots("predict", state, "--curve", "load")[0]["curve"]
+    )
+    assert len(curves) == 12
     dashboard = ask(viewer.http, "/v1/dashboard")
     assert (
         dashboard["matches"] == "12"
@@ -112,6 +117,8 @@ def test_any_worker_takes_records_and_shows_the_whole(brokers, worker, browser, 
     )
     assert b'tauline_partition_stale{partition="3"} 1' in ask(viewer.http, "/metrics")
     assert "has no worker" in ask(viewer.http, "/v1/predict", questions)["predictions"][0]["error"]
+    missing = ask(viewer.http, "/v1/predict?curve=load", "")["predictions"]
+    assert [answer["code"] for answer in missing] == ["UNAVAILABLE"] * 4
 
 
 def test_other_producers_follow_the_documented_subjects_and_hash(brokers, worker, schema):

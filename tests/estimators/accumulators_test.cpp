@@ -32,6 +32,16 @@ TEST(Accumulators, WorkBesideBoostsOwnStatistics) {
   EXPECT_NEAR(extract::quantile_sketch(set).mean().value(), acc::mean(set), 1e-12);
 }
 
+TEST(Accumulators, KeepABaseline) {
+  Dice dice;
+  const Data data = linear(500, 2, dice);
+  acc::accumulator_set<double, acc::stats<tag::baseline>> set(predictors = 2);
+  for (std::size_t i = 0; i < data.size(); ++i) set(data.y[i], acc::covariate1 = data.row(i));
+  Baseline baseline(2);
+  baseline.add(data.rows());
+  EXPECT_EQ(extract::baseline(set), baseline);
+}
+
 TEST(Accumulators, TakeWeightsAndNeedNoPredictors) {
   acc::accumulator_set<double, Features, double> set;
   set(1, acc::weight = 1);

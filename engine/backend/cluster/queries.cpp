@@ -12,33 +12,53 @@
 namespace tauline::cluster {
 namespace {
 
-constexpr milliseconds kQueryTimeout(3000);  // Since the last result.
+// Since the last result. Fitting the baselines of many keys takes a while.
+constexpr milliseconds kQueryTimeout(3000);
+constexpr milliseconds kBaselineTimeout(120'000);
 
 using QueryResults = std::map<std::uint32_t, v1::QueryResult>;
 
-QueryResults ask(const Cluster& cluster, const v1::Snapshot& totals, v1::Query query,
+/// Leaves out the partitions whose workers are silent.
+QueryResults ask(const Cluster& cluster, const ClusterView& view, v1::Query query,
                  const std::function<bool(std::uint32_t)>& wanted) {
+  std::map<std::uint32_t, std::string> awaited;  // The worker of each partition.
+  const v1::Snapshot totals = view.totals();
   for (const v1::Partition& partition : totals.partitions()) {
-    if (!partition.stale() && wanted(partition.number())) query.add_partitions(partition.number());
+    if (partition.stale() || !wanted(partition.number())) continue;
+    query.add_partitions(partition.number());
+    awaited[partition.number()] = partition.worker();
   }
+  const auto may_still_answer = [&awaited](const v1::Partition& partition) {
+    const auto found = awaited.find(partition.number());
+    return found != awaited.end() && found->second == partition.worker() && !partition.stale();
+  };
+  const milliseconds timeout =
+      query.has_predictions() && !query.next() ? kBaselineTimeout : kQueryTimeout;
   QueryResults results;
   if (query.partitions().empty()) return results;
   try {
     const std::string inbox = "_INBOX." + unique_name();
     ChunkedSubscription subscription(*cluster.broker, inbox);
     publish_chunked(*cluster.broker, cluster.names.queries(), query, inbox);
-    auto deadline = SteadyClock::now() + kQueryTimeout;
-    while (std::ssize(results) < query.partitions_size() && SteadyClock::now() < deadline) {
+    auto deadline = SteadyClock::now() + timeout;
+    while (SteadyClock::now() < deadline &&
+           std::ranges::any_of(view.totals().partitions(), may_still_answer)) {
       v1::QueryResult result;
       if (!subscription.receive(result, kRetryPause)) continue;
-      deadline = SteadyClock::now() + kQueryTimeout;
+      deadline = SteadyClock::now() + timeout;
       const std::uint32_t number = result.partition();
+      awaited.erase(number);
       results[number] = std::move(result);
     }
   } catch (const BrokerError& error) {
     log_outage(error);
   }
   return results;
+}
+
+void set_unavailable(v1::Prediction& answer, std::uint32_t partition) {
+  answer.set_code(v1::Prediction::UNAVAILABLE);
+  answer.set_error(fmt::format("partition {} has no worker that answers", partition));
 }
 
 void combine_entries(const QueryResults& results, v1::Dashboard& whole) {
@@ -102,23 +122,23 @@ v1::Predictions predict(const Cluster& cluster, const ClusterView& view, const v
   query.set_curve(options.curve);
   if (options.limit) query.set_limit(*options.limit);
   if (!options.curve.empty() && all.predictions().empty()) {  // It asks about all keys.
-    for (const auto& [partition, result] :
-         ask(cluster, view.totals(), query, [](std::uint32_t) { return true; }))
-      all.MergeFrom(result.predictions());
+    const QueryResults results = ask(cluster, view, query, [](std::uint32_t) { return true; });
+    for (std::uint32_t partition = 0; partition < cluster.config.partitions(); ++partition) {
+      results.contains(partition) ? all.MergeFrom(results.at(partition).predictions())
+                                  : set_unavailable(*all.add_predictions(), partition);
+    }
     return all;
   }
-  QueryResults results =
-      ask(cluster, view.totals(), std::move(query),
-          [&indices](std::uint32_t partition) { return indices.contains(partition); });
+  QueryResults results = ask(cluster, view, std::move(query), [&indices](std::uint32_t partition) {
+    return indices.contains(partition);
+  });
   for (const auto& [partition, own_indices] : indices) {
     const v1::Predictions& found = results[partition].predictions();
     for (const int i : own_indices) {
       if (i < found.predictions_size()) {
         *all.mutable_predictions(i) = found.predictions(i);
       } else {
-        all.mutable_predictions(i)->set_code(v1::Prediction::UNAVAILABLE);
-        all.mutable_predictions(i)->set_error(
-            fmt::format("this key's partition, {}, has no worker that answers", partition));
+        set_unavailable(*all.mutable_predictions(i), partition);
       }
     }
   }
@@ -132,7 +152,7 @@ v1::Dashboard dashboard(const Cluster& cluster, const ClusterView& view,
   query.mutable_dashboard()->set_chosen(wanted.chosen);
   const v1::Snapshot totals = view.totals();
   const QueryResults results =
-      ask(cluster, totals, std::move(query), [](std::uint32_t) { return true; });
+      ask(cluster, view, std::move(query), [](std::uint32_t) { return true; });
   v1::Dashboard listed;
   combine_entries(results, listed);
   const v1::DashboardDetail* detail = detail_of(results, wanted.chosen);

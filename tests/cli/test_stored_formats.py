@@ -45,6 +45,11 @@ def test_a_folder_recovers(serve, tmp_path):
     assert_holds([serve("--state", state).snapshot()], stored_snapshots("folder"), FROM_FORECASTS)
 
 
+def test_a_state_gets_a_baseline_from_its_sample():
+    (answer,) = csv_rows("predict", STORED / "keys.state", "-", input="endpoint,load\n/e0,0.5\n")
+    assert float(answer["q0.5"]) == pytest.approx(10 + 30 * 0.5, 0.1)
+
+
 def test_a_state_goes_on_learning_and_forecasts_from_its_first_record(tmp_path):
     source = simulated(tmp_path / "in.csv", 2000, seed=1)
     resumed = ("replay", source, "--resume", STORED / "keys.state")

@@ -116,19 +116,23 @@ def test_an_outage_of_every_broker_and_a_full_backlog_only_make_the_sender_wait(
     )
 
 
-def test_checkpoints_outlive_a_kill_of_every_broker(brokers, worker, tmp_path):
+def test_checkpoints_and_unread_records_outlive_a_kill_of_every_broker(brokers, worker, tmp_path):
     source = simulated(tmp_path / "in.csv", 1000, keys=20)
+    header, *rows = source.read_text().splitlines(keepends=True)
     for accepted in (1000, 2000):  # The second worker removes the checkpoints of the first.
         node = worker(*MODEL, "--partitions", 2)
         run("send", source, "--anew", "--nats", brokers.urls)
-        expected = node.wait_until_accepted(accepted)["series"]
+        node.wait_until_accepted(accepted)
         assert node.stop() == 0
     assert brokers.api("STREAM.INFO.tauline-default-checkpoints")["state"]["messages"] == 2
+    run("send", source, "--anew", "--nats", brokers.urls)
     for number in range(3):
         brokers.kill(number)
     for number in range(3):
         brokers.start(number)
-    assert worker().wait_until_accepted(2000)["series"] == expected
+    assert worker().wait_until_accepted(3000)["series"] == series(
+        "replay", "-", *MODEL, input=header + "".join(rows * 3)
+    )
 
 
 def test_records_removed_before_they_were_applied_are_announced_for_good(brokers, worker, tmp_path):

@@ -155,6 +155,14 @@ void NatsBroker::purge(const std::string& stream, std::uint64_t before,
                        const std::string& subject) {
   if (before <= 1) return;  // The server would take that for no limit.
   if (!subject.empty()) return delete_messages_before(jet_stream_.get(), stream, before, subject);
+  // A replica may also replay a purge without its limit, and so lose unread records.
+  if (StreamInfo info;
+      read_stream_info(jet_stream_.get(), stream, nullptr, info) && info->Config->Replicas > 1) {
+    for (std::uint64_t sequence = std::max<std::uint64_t>(info->State.FirstSeq, 1);
+         sequence < before; ++sequence)
+      delete_message(jet_stream_.get(), stream, sequence);
+    return;
+  }
   jsOptions options{};
   options.Stream.Purge.Sequence = before;
   check_nats(js_PurgeStream(jet_stream_.get(), stream.c_str(), &options, nullptr),
